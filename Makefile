@@ -1,0 +1,44 @@
+# Each target installs what it needs first. PYTHON picks the interpreter: 3.11 to 3.13.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: run demo test lint install install-dev
+
+run: install
+	$(BIN)/voiced --foreground
+
+demo: install
+	@mkdir -p build
+	$(BIN)/voiced replay tests/speech/demo.flac --echo-db -10 --out build/demo.wav
+	@echo "What the speaker played is in build/demo.wav"
+
+test: install-dev
+	$(BIN)/pytest -q -n 2 -m "not room"
+	$(BIN)/pytest -q -m room
+
+lint: install-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --strict
+
+install:
+	@scripts/apt-install python3-venv libportaudio2
+	@$(MAKE) --no-print-directory $(VENV)/.installed
+
+install-dev: install
+	@scripts/apt-install git pulseaudio pulseaudio-utils libasound2-plugins
+	@$(MAKE) --no-print-directory $(VENV)/.installed-dev
+
+$(VENV)/.installed: pyproject.toml constraints.txt models/manifest.toml
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	$(BIN)/voiced models install >/dev/null
+	@touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(INSTALL) --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Frames, capture, playback, tones and files, and the sound card, real and simulated."""

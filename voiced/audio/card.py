@@ -1,0 +1,26 @@
+"""What the daemon needs from a sound card, real or simulated."""
+
+from typing import Protocol
+
+from voiced.audio.capture import Microphone
+from voiced.audio.playback import Speaker
+from voiced.errors import VoicedError
+
+
+class NoDevice(VoicedError):
+    """No suitable device can be opened now. One may appear."""
+
+    def __init__(self, wanted: str, found: str | None = None) -> None:
+        super().__init__(f"{wanted}. Found: {found}" if found else wanted)
+        self.wanted = wanted
+
+
+class Card(Protocol):
+    async def open(self, microphone: Microphone, speaker: Speaker) -> str:
+        """Start calling both, and return the device's name. Raises `NoDevice`."""
+
+    async def close(self) -> None:
+        """Stop calling them."""
+
+    async def changed(self) -> None:
+        """Return when opening again may give a better result, such as a missing speaker."""

@@ -1,0 +1,93 @@
+"""Reads and writes recordings in blocks, so that their length costs no memory."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from voiced.audio.frames import RATE, Framer, Samples, silence
+from voiced.audio.resample import Resampler
+from voiced.errors import VoicedError
+
+_BLOCK = 16_384
+_UNKNOWN_LENGTH = 0x7FFF0000  # and above: what a program that streams a WAV puts in its header
+
+
+class AudioFile:
+    """One channel of a recording: `channel`, or else the strongest."""
+
+    def __init__(self, path: Path, channel: int | None = None) -> None:
+        self.path = path
+        with self._open() as file:
+            self.rate: int = file.samplerate
+            self.seconds: float = file.frames / file.samplerate
+            channels: int = file.channels
+        if not self.seconds:
+            raise VoicedError(f"{path} holds no audio")
+        if channel is not None and channel >= channels:
+            raise VoicedError(
+                f"audio.channel is {channel}, but {path} has {channels} (the first is 0)"
+            )
+        if channel is None and channels > 1:
+            energy = sum(np.square(block, dtype=float).sum(axis=0) for block in self._read())
+            channel = int(np.argmax(energy))
+        self._channel = channel or 0
+
+    def blocks(self, rate: int) -> Iterator[Samples]:
+        resampler = Resampler(self.rate, rate)
+        for block in self._read():
+            yield resampler.push(block[:, self._channel])
+        yield resampler.flush()
+
+    def frames(self, padding: float = 0.0) -> Iterator[Samples]:
+        """The file as the daemon would hear it, followed by `padding` seconds of silence."""
+        framer = Framer()
+        for block in self.blocks(RATE):
+            yield from framer.push(block)
+        yield from framer.push(silence(round(padding * RATE)))
+
+    def _read(self) -> Iterator[Samples]:
+        with self._open() as file:
+            while len(block := file.read(_BLOCK, "float32", always_2d=True)):
+                if not np.isfinite(block).all():
+                    raise VoicedError(f"{self.path} is damaged: some samples are not numbers")
+                yield block
+            # libsndfile reads a truncated WAV without complaint, and only notes it in its log.
+            sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", file.extra_info, re.MULTILINE)
+            if sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_LENGTH:
+                raise VoicedError(f"{self.path} is damaged: it is cut short")
+
+    @contextmanager
+    def _open(self) -> Iterator[soundfile.SoundFile]:
+        try:
+            with self.path.open("rb") as raw:
+                if not raw.seekable():
+                    raise VoicedError(f"{self.path} is a pipe: save it to a file first")
+                if not self.path.stat().st_size:
+                    raise VoicedError(f"{self.path} is empty")
+                with soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+                    yield file
+        except OSError as error:
+            raise VoicedError(f"cannot read {self.path}: {error.strerror}") from None
+        except soundfile.LibsndfileError as error:
+            reason = error.error_string.removeprefix("Error : ").rstrip(".")
+            raise VoicedError(f"{self.path} is damaged or is not audio: {reason}") from None
+
+
+@contextmanager
+def writing(path: Path, rate: int) -> Iterator[Callable[[Samples], None]]:
+    """Gives a function that appends to a mono file, in the format that `path` ends in."""
+    if path.suffix.lower() not in (".wav", ".flac", ".ogg"):
+        raise VoicedError(f"cannot write {path}: its name must end in .wav, .flac or .ogg")
+    try:
+        path.touch()  # libsndfile would not say why it cannot
+    except OSError as error:
+        raise VoicedError(f"cannot write {path}: {error.strerror}") from None
+    try:
+        with soundfile.SoundFile(path, "w", rate, 1) as file:
+            yield file.write
+    except soundfile.LibsndfileError as error:
+        raise VoicedError(f"cannot write {path}: {error.error_string}") from None

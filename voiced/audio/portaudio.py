@@ -1,0 +1,218 @@
+"""The real sound card, through sounddevice."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import structlog
+
+from voiced import config
+from voiced.audio.capture import Microphone
+from voiced.audio.card import NoDevice
+from voiced.audio.devices import Device, choose_microphone, choose_speaker
+from voiced.audio.frames import FRAME_SECONDS, RATE
+from voiced.audio.playback import Speaker
+from voiced.errors import VoicedError
+from voiced.tasks import is_set_within
+
+log = structlog.get_logger()
+T = TypeVar("T")
+
+_CALL_DEADLINE = 8.0
+_OUTPUT_BLOCK = 0.02
+_OUTPUT_BUFFER = 0.04
+_MOST_REAL_CHANNELS = 16  # ALSA's converting plugins claim 32 or more
+
+
+def sounddevice() -> Any:
+    try:
+        import sounddevice
+    except OSError:
+        raise VoicedError("PortAudio is missing: run `sudo apt install libportaudio2`") from None
+    return sounddevice
+
+
+def scan() -> list[Device]:
+    """The devices present now. No stream may be open."""
+    sd = sounddevice()
+    if sd._initialized:
+        sd._terminate()  # PortAudio lists devices only as it starts
+    sd._initialize()
+    default_input, default_output = sd.default.device
+    return [
+        Device(
+            index=info["index"],
+            name=info["name"],
+            inputs=info["max_input_channels"],
+            outputs=info["max_output_channels"],
+            rate=round(info["default_samplerate"]),
+            default_input=info["index"] == default_input,
+            default_output=info["index"] == default_output,
+        )
+        for info in sd.query_devices()
+    ]
+
+
+class PortAudioCard:
+    def __init__(self, settings: config.Audio, *, allow_default: bool) -> None:
+        self._settings = settings
+        self._allow_default = allow_default
+        self._passed_over: set[str] | None = None
+        self._streams: list[Any] = []
+        self._ideal = True
+        self._speaker_ended = asyncio.Event()
+        self._turnstile = threading.Lock()
+        self.formats: dict[str, str] = {}
+
+    async def open(self, microphone: Microphone, speaker: Speaker) -> str:
+        devices = await self._call(scan)
+        source = choose_microphone(
+            devices,
+            self._settings,
+            allow_default=self._allow_default,
+            passed_over=self._passed_over or (),
+        )
+        sink = choose_speaker(devices, self._settings, source)
+        self.formats = {}
+        await self._open_speaker(sink, speaker)
+        await self._open_microphone(source, microphone)
+        self._ideal = speaker.present and (sink == source or bool(self._settings.output_device))
+        if self._passed_over is None:
+            if not (source.usb or self._settings.device):
+                log.warning("default_device", device=source.name, cause="no USB microphone")
+            # When the speakerphone is unplugged, a webcam beside it must not take its place.
+            self._passed_over = {d.model for d in devices if d.inputs} - {source.model}
+            self._allow_default &= not source.usb
+        return source.name
+
+    async def close(self) -> None:
+        await self._call(self._close_streams)
+
+    async def changed(self) -> None:
+        if self._ideal:
+            await self._speaker_ended.wait()
+        nodes = _sound_nodes()
+        while not await is_set_within(self._speaker_ended, 2) and _sound_nodes() == nodes:
+            pass
+
+    async def _open_microphone(self, device: Device, microphone: Microphone) -> None:
+        channel = self._settings.channel or 0
+        if channel >= device.inputs:
+            raise NoDevice(
+                f"audio.channel is {channel}, but {device.name} has {device.inputs} "
+                "(the first is 0)"
+            )
+        # A plugin asked for one channel would average them.
+        channels = device.inputs if device.inputs <= _MOST_REAL_CHANNELS else max(2, channel + 1)
+
+        def on_block(data: Any, count: int, times: Any, status: Any) -> None:
+            age = _plausible(times.currentTime - times.inputBufferAdcTime, count / rate)
+            samples = np.frombuffer(data, np.float32)[channel::channels]
+            microphone.on_block(samples, time.monotonic() - age, status.input_overflow)
+
+        def create(rate: int) -> Any:
+            # The resampler holds a few samples back, which would delay whole frames by a block.
+            block = FRAME_SECONDS if rate == RATE else FRAME_SECONDS / 2
+            slack = 3 * block  # before an overflow; a capture buffer adds no delay
+            return sounddevice().RawInputStream(
+                rate, round(block * rate), device.index, channels, "float32", slack,
+                callback=on_block, finished_callback=microphone.on_unplugged,
+            )  # fmt: skip
+
+        stream = await self._call(lambda: self._first(device, create, [RATE, 48_000, device.rate]))
+        rate = round(stream.samplerate)
+        microphone.attach(rate)
+        await self._call(lambda: self._start(device, stream))
+        self.formats["input"] = f"{rate} Hz, channel {channel} of {channels}"
+
+    async def _open_speaker(self, device: Device | None, speaker: Speaker) -> None:
+        loop = asyncio.get_running_loop()
+        ended = self._speaker_ended = asyncio.Event()
+        if device is None:
+            wanted = self._settings.output_device
+            cause = f"no speaker's name contains {wanted!r}" if wanted else "none was found"
+            speaker.attach(None)
+            log.warning("speaker_failed", cause=cause)
+            return
+        channels = min(device.outputs, 2)
+
+        def fill(data: Any, count: int, times: Any, status: Any) -> None:
+            ahead = _plausible(times.outputBufferDacTime - times.currentTime, latency)
+            out = np.frombuffer(data, np.float32).reshape(count, channels)
+            speaker.fill(out[:, 0], time.monotonic() + ahead, status.output_underflow)
+            out[:, -1] = out[:, 0]
+
+        def on_finished() -> None:
+            loop.call_soon_threadsafe(ended.set)
+
+        def create(rate: int) -> Any:
+            return sounddevice().RawOutputStream(
+                rate, round(_OUTPUT_BLOCK * rate), device.index, channels, "float32",
+                _OUTPUT_BUFFER, callback=fill, dither_off=True,
+                finished_callback=on_finished,
+            )  # fmt: skip
+
+        # Some speakerphones accept 16 kHz and then play it at 48.
+        rates = [48_000, device.rate, 44_100, 32_000, RATE]
+        try:
+            stream = await self._call(lambda: self._first(device, create, rates))
+            latency = stream.latency
+            speaker.attach(round(stream.samplerate))
+            await self._call(lambda: self._start(device, stream))
+            self.formats["output"] = f"{device.name}, {speaker.rate} Hz"
+        except NoDevice as error:
+            speaker.attach(None)
+            log.warning("speaker_failed", cause=str(error))
+
+    def _first(self, device: Device, create: Callable[[int], Any], rates: Iterable[int]) -> Any:
+        for rate in dict.fromkeys(rates):
+            try:
+                self._streams.append(create(rate))
+                return self._streams[-1]
+            except sounddevice().PortAudioError as error:
+                refusal = error
+        raise NoDevice(f"cannot open {device.name}: {refusal}")
+
+    def _start(self, device: Device, stream: Any) -> None:
+        try:
+            stream.start()
+        except sounddevice().PortAudioError as error:
+            raise NoDevice(f"cannot start {device.name}: {error}") from None
+
+    def _close_streams(self) -> None:
+        while self._streams:
+            stream = self._streams.pop()
+            stream.abort()  # stop() waits for ever on a hung device
+            stream.close()
+
+    async def _call(self, function: Callable[[], T]) -> T:
+        """PortAudio can hang for good, so it runs on a thread that the process need not join."""
+        result: Future[T] = Future()
+        result.set_running_or_notify_cancel()
+
+        def call() -> None:
+            try:
+                with self._turnstile:  # a cancelled call may still be under way
+                    result.set_result(function())
+            except Exception as error:
+                result.set_exception(error)
+
+        threading.Thread(target=call, name="portaudio", daemon=True).start()
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(asyncio.wrap_future(result), _CALL_DEADLINE)
+        raise VoicedError(f"PortAudio has hung for {_CALL_DEADLINE:.0f} s")
+
+
+def _plausible(seconds: float, fallback: float) -> float:
+    """Stream times stay at zero, or are nonsense, through some ALSA plugins."""
+    return seconds if 0 < seconds < 1 else fallback
+
+
+def _sound_nodes() -> set[Path]:
+    return set(Path("/dev/snd").glob("pcm*"))

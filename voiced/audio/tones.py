@@ -1,0 +1,20 @@
+"""The sounds that voiced makes itself."""
+
+import numpy as np
+
+from voiced.audio.frames import Samples, Sound
+
+BEEP_HZ = 880
+_LEVEL = 0.3
+_FADE_SECONDS = 0.02
+
+
+def beep(rate: int) -> Sound:
+    return Sound(_note(BEEP_HZ, 0.2, rate), rate)
+
+
+def _note(hertz: float, seconds: float, rate: int) -> Samples:
+    t = np.arange(round(seconds * rate)) / rate
+    fade = np.sin(np.pi / 2 * np.minimum(1, np.minimum(t, seconds - t) / _FADE_SECONDS)) ** 2
+    samples: Samples = (_LEVEL * fade * np.sin(2 * np.pi * hertz * t)).astype(np.float32)
+    return samples

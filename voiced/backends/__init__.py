@@ -1,0 +1,1 @@
+"""The assistants that a request can go to."""

@@ -1,0 +1,11 @@
+"""Replies with the request itself."""
+
+from voiced.audio.frames import RATE, Sound
+from voiced.backends.protocol import Events, Request
+
+
+class Echo:
+    async def converse(self, request: Request) -> Events:
+        speech = await request.whole()
+        for start in range(0, len(speech), RATE):
+            yield Sound(speech[start : start + RATE], RATE)

@@ -1,0 +1,30 @@
+"""Print the settings in force, as TOML."""
+
+import argparse
+from typing import Any
+
+import msgspec
+
+from voiced import config_files
+from voiced.cli.context import Context
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(context: Context) -> int:
+    import tomli_w
+
+    files = config_files.files_in_force(context.args.config)
+    print(f"# Read from: {', '.join(map(str, files)) or 'no file'}")
+    print(tomli_w.dumps(_without_unset(msgspec.to_builtins(context.settings))), end="")
+    return 0
+
+
+def _without_unset(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_unset(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if value is not None
+    }

@@ -1,0 +1,46 @@
+"""What every command is given."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from voiced.config import Settings
+from voiced.service.console import Console
+from voiced.service.logbook import Logbook, json_lines
+
+
+@dataclass(frozen=True)
+class Context:
+    args: argparse.Namespace
+    settings: Settings
+    logbook: Logbook
+
+
+def open_log(log_format: str | None) -> Logbook:
+    # A descriptor of its own: sounddevice points number 2 at /dev/null while it scans.
+    stream = os.fdopen(os.dup(2), "w", errors="backslashreplace")
+    return Logbook(json_lines(stream) if log_format == "json" else Console(stream))
+
+
+def progress_bar(seconds: float) -> Any:
+    """A bar for that much audio. It shows on a terminal only, and only if the work is slow."""
+    from tqdm import tqdm
+
+    layout = "{l_bar}{bar}| {n:.0f}/{total:.0f} s of audio, {remaining} left"
+    return tqdm(
+        total=seconds, bar_format=layout, delay=1, leave=False, disable=not sys.stderr.isatty()
+    )
+
+
+def number(low: float, high: float) -> Callable[[str], float]:
+    """An argparse type for a number within limits."""
+
+    def number(text: str) -> float:
+        if not low <= float(text) <= high:
+            raise argparse.ArgumentTypeError(f"{text} is not between {low:g} and {high:g}")
+        return float(text)
+
+    return number

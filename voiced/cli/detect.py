@@ -1,0 +1,83 @@
+"""Print the wake words that the daemon would hear in recordings."""
+
+import argparse
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import structlog
+
+from voiced.cli.context import Context, progress_bar
+from voiced.errors import VoicedError
+
+if TYPE_CHECKING:
+    from voiced.audio.frames import Samples
+
+Judge: TypeAlias = Callable[[Iterator["Samples"]], Iterator[dict[str, float]]]
+"""For each frame of one file, the words to report and their scores."""
+
+_PADDING = 0.5  # a word that ends with the file is recognised just after it
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("--json", action="store_true", help="print one JSON object per line")
+    parser.add_argument(
+        "--scores", action="store_true", help="print openWakeWord's raw score for every 80 ms"
+    )
+
+
+def run(context: Context) -> int:
+    from voiced.audio.files import AudioFile
+    from voiced.audio.frames import FRAME_SECONDS
+
+    args, status = context.args, 0
+    judge = _raw_scores(context) if args.scores else _decisions(context)
+    for path in args.files:
+        try:
+            file = AudioFile(path, context.settings.audio.channel)
+            padding = 0 if args.scores else _PADDING
+            with progress_bar(file.seconds + padding) as bar:
+                for count, scores in enumerate(judge(file.frames(padding)), start=1):
+                    bar.update(FRAME_SECONDS)
+                    for word, score in scores.items():
+                        bar.clear()
+                        print(_line(path, count * FRAME_SECONDS, word, score, args.json))
+        except VoicedError as error:
+            structlog.get_logger().error("error", message=str(error))
+            status = 1
+    return status
+
+
+def _line(path: Path, t: float, word: str, score: float, as_json: bool) -> str:
+    if as_json:
+        fields = {"file": str(path), "t": round(t, 2), "word": word, "score": round(score, 6)}
+        return json.dumps(fields)
+    return f"{path}  {t:8.2f} s  {word}  {score:.3f}"
+
+
+def _decisions(context: Context) -> Judge:
+    from voiced.hearing.wake import WakeDetector
+
+    detector = WakeDetector(context.settings.wake.words)
+
+    def judge(frames: Iterator["Samples"]) -> Iterator[dict[str, float]]:
+        detector.reset()
+        for cue in map(detector.hear, frames):
+            yield {cue.word: cue.score} if cue and cue.word else {}
+
+    return judge
+
+
+def _raw_scores(context: Context) -> Judge:
+    from voiced.hearing.openwakeword import OpenWakeWord
+    from voiced.hearing.wake import find_models
+
+    scorer = OpenWakeWord(find_models(context.settings.wake.words))
+
+    def judge(frames: Iterator["Samples"]) -> Iterator[dict[str, float]]:
+        scorer.reset()
+        return map(scorer.push, frames)
+
+    return judge

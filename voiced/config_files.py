@@ -1,0 +1,114 @@
+"""Layers the settings files and `--set` into one validated `Settings`."""
+
+import difflib
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import msgspec
+from msgspec import inspect
+
+from voiced.config import Settings
+from voiced.errors import VoicedError
+from voiced.files import xdg
+
+Table: TypeAlias = dict[str, Any]
+
+SYSTEM_FILE = Path("/etc/voiced/config.toml")
+_SIZE_LIMIT = 1 << 20
+
+
+def files_in_force(chosen: Path | None) -> list[Path]:
+    if chosen:
+        return [chosen]
+    usual = [SYSTEM_FILE, xdg("XDG_CONFIG_HOME", "~/.config") / "config.toml"]
+    return [path for path in usual if os.path.lexists(path)]
+
+
+def load(chosen: Path | None = None, assignments: Sequence[str] = ()) -> Settings:
+    layers = [
+        _checked(read_toml(path), str(path), path.absolute().parent)
+        for path in files_in_force(chosen)
+    ]
+    layers += [_checked(_parse_assignment(text), "--set", Path.cwd()) for text in assignments]
+    return msgspec.convert(_merged(layers), Settings)
+
+
+def read_toml(path: Path) -> Table:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_SIZE_LIMIT + 1)
+        if len(text) > _SIZE_LIMIT:
+            raise VoicedError(f"{path} is over 1 MiB, too large to be settings")
+        return tomllib.loads(text)
+    except OSError as error:
+        raise VoicedError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise VoicedError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise VoicedError(f"{path} is not valid TOML: {error}") from None
+
+
+def _parse_assignment(text: str) -> Table:
+    key, equals, raw = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise VoicedError(f"--set takes KEY=VALUE, not {text!r}")
+    try:
+        value = tomllib.loads(f"value = {raw}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = raw
+    *sections, name = key.split(".")
+    table = {name: value}
+    for section in reversed(sections):
+        table = {section: table}
+    return table
+
+
+def _checked(table: Table, source: str, folder: Path) -> Table:
+    """Validate one layer, so that an error can name it, and anchor its paths to `folder`."""
+    try:
+        msgspec.convert(table, Settings)
+    except msgspec.ValidationError as error:
+        raise VoicedError(f"{source}: {_explain(str(error))}") from None
+
+    def anchor(path: str) -> str:
+        return str(folder / os.path.expanduser(path))  # noqa: PTH111 (Path's raises on ~nobody)
+
+    if words := table.get("wake", {}).get("words"):
+        table["wake"]["words"] = [anchor(w) if re.search(r"[./]", w) else w for w in words]
+    return table
+
+
+def _merged(layers: Sequence[Table]) -> Table:
+    result: Table = {}
+    for layer in layers:
+        for key, value in layer.items():
+            result[key] = _merged([result.get(key, {}), value]) if type(value) is dict else value
+    return result
+
+
+def _explain(message: str) -> str:
+    """Reword msgspec's error in the terms of the settings file."""
+    problem, _, where = message.partition(" - at `$.")
+    key = where.rstrip("`")
+    known = dict(_keys(inspect.type_info(Settings)))
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        key = f"{key}.{unknown[1]}".lstrip(".")
+        misplaced = [name for name in known if name.endswith(f".{unknown[1]}")]
+        close = misplaced or difflib.get_close_matches(key, known, 1)
+        return f"unknown setting {key!r}" + (f"; did you mean {close[0]}?" if close else "")
+    if isinstance(kind := known.get(key), inspect.LiteralType):
+        return f"{key} must be one of: {', '.join(map(str, kind.values))}"
+    problem = problem.replace(" | null", "").replace("`", "").replace("object", "table")
+    example = ', such as ["a", "b"]' if problem.startswith("Expected array, got") else ""
+    return f"{key}: {problem[0].lower()}{problem[1:]}".replace(", got", f"{example}, got")
+
+
+def _keys(kind: inspect.Type, prefix: str = "") -> Iterator[tuple[str, inspect.Type]]:
+    if isinstance(kind, inspect.StructType):
+        for field in kind.fields:
+            yield prefix + field.name, field.type
+            yield from _keys(field.type, f"{prefix}{field.name}.")

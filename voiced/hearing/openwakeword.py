@@ -1,0 +1,99 @@
+"""openWakeWord's three stages, streamed: spectra, a shared embedding, a classifier per word.
+
+Every array here is allocated once, and the models read and write them in place.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from voiced.audio.frames import FRAME, Samples, silence
+from voiced.errors import VoicedError
+from voiced.models import store
+from voiced.models.runtime import bind, open_model
+
+_HOP = 160
+_OVERLAP = 480  # samples of the previous frame that a frame's first spectra reach into
+_WINDOW = 32768 * np.pad(np.hanning(401)[:-1], 56).astype(np.float32)  # on int16's scale
+_EMBEDDING = 96
+_EMBEDDING_SPAN = 10  # frames of audio that one embedding depends on
+
+
+class Embedding:
+    def __init__(self, out: Samples) -> None:
+        session = open_model(store.streaming_embedding())
+        self._audio = silence(_OVERLAP + FRAME)
+        self._windows = sliding_window_view(self._audio, len(_WINDOW))[::_HOP]
+        self._spectra = np.zeros((len(self._windows), len(_WINDOW) // 2 + 1), np.complex64)
+        # Each state is read before it is rewritten, so one array serves as input and output.
+        states = [np.zeros(state.shape, np.float32) for state in session.get_inputs()[1:]]
+        spectra = self._spectra.view(np.float32)[np.newaxis, np.newaxis]
+        self._run = bind(session, [spectra, *states], [out.reshape(1, -1, 1, 1), *states])
+        self.state = [self._audio, *states]
+
+    def push(self, frame: Samples) -> None:
+        self._audio[:_OVERLAP] = self._audio[FRAME:]
+        self._audio[_OVERLAP:] = frame
+        self._spectra[:] = np.fft.rfft(self._windows * _WINDOW)
+        self._run()
+
+
+class Classifier:
+    def __init__(self, model: Path) -> None:
+        self._session = open_model(model)
+        match [(tensor.name, tensor.type, tensor.shape) for tensor in self._session.get_inputs()]:
+            case [(str(name), "tensor(float)", [_, int(length), 96])]:
+                self._input, self.length = name, length
+            case inputs:
+                shapes = ", ".join(str(shape) for *_, shape in inputs)
+                raise VoicedError(
+                    f"{model} is not an openWakeWord classifier: "
+                    f"it takes {shapes}, not [1, N, {_EMBEDDING}]"
+                )
+
+    def watch(self, embeddings: Samples) -> None:
+        """From now on, score the end of `embeddings` as it then is."""
+        window = embeddings[np.newaxis, -self.length :]
+        output = self._session.run(None, {self._input: window})[0].copy()
+        self._run = bind(self._session, [window], [output])
+        self._classes = output.ravel()[output.size > 1 :]  # of several, the first is "no word"
+
+    def score(self) -> float:
+        self._run()
+        return float(max(self._classes.tolist()))
+
+
+class OpenWakeWord:
+    """Scores a stream of audio for several words."""
+
+    def __init__(self, models: Mapping[str, Path]) -> None:
+        self._classifiers = {word: Classifier(path) for word, path in models.items()}
+        length = max(classifier.length for classifier in self._classifiers.values())
+        self.memory = length + _EMBEDDING_SPAN
+        """A score depends on this many frames, and on nothing before them."""
+        self._recent = np.zeros((length, _EMBEDDING), np.float32)
+        self._embedding = Embedding(out=self._recent[-1])
+        for classifier in self._classifiers.values():
+            classifier.watch(self._recent)
+
+        # Zeroed buffers score like no real room, and masking them would leave a deaf spell.
+        hiss = np.random.default_rng(0).normal(0, 1e-4, (self.memory, FRAME)).astype(np.float32)
+        for frame in hiss:
+            self.advance(frame)
+        self._state = [*self._embedding.state, self._recent]
+        self._quiet_room = [part.copy() for part in self._state]
+
+    def reset(self) -> None:
+        """Forget what was heard, as if the room had been quiet."""
+        for part, saved in zip(self._state, self._quiet_room, strict=True):
+            part[...] = saved
+
+    def advance(self, frame: Samples) -> None:
+        self._recent[:-1] = self._recent[1:]
+        self._embedding.push(frame)
+
+    def push(self, frame: Samples) -> dict[str, float]:
+        self.advance(frame)
+        return {word: classifier.score() for word, classifier in self._classifiers.items()}

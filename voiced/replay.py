@@ -1,0 +1,58 @@
+"""Runs the daemon on a simulated sound card, in virtual time."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
+
+import structlog
+
+from voiced.audio.frames import FRAME_SECONDS
+from voiced.audio.simulated import SimulatedCard
+from voiced.audio.virtual_time import VirtualTimeLoop
+from voiced.backends.protocol import Backend
+from voiced.config import Settings
+from voiced.daemon import Daemon
+from voiced.service.logbook import Logbook
+from voiced.tasks import now, running
+from voiced.turn.states import IDLE
+
+log = structlog.get_logger()
+
+Companion: TypeAlias = Callable[[Daemon], Awaitable[object]]
+
+_SETTLE_SECONDS = 0.5
+
+
+def replay(
+    settings: Settings,
+    card: SimulatedCard,
+    logbook: Logbook,
+    backend: Backend | None = None,
+    beside: Companion | None = None,
+) -> None:
+    """Return once the card's talker has finished, and so has any turn that it began."""
+
+    async def accompany(daemon: Daemon) -> None:
+        if beside:
+            await beside(daemon)
+
+    async def main() -> None:
+        daemon = Daemon(settings, card, logbook, backend)
+        async with running(card.run()), running(daemon.run()), running(accompany(daemon)):
+            await card.talker_done.wait()
+            await _settled(daemon)
+        log.info("bye")
+
+    try:
+        with asyncio.Runner(loop_factory=VirtualTimeLoop) as runner:
+            runner.run(main())
+    finally:
+        logbook.clock = None
+
+
+async def _settled(daemon: Daemon) -> None:
+    busy_at = now()
+    while now() < max(busy_at, daemon.speaker.quiet_at) + _SETTLE_SECONDS:
+        await asyncio.sleep(FRAME_SECONDS)
+        if daemon.machine.state not in (IDLE, None):
+            busy_at = now()

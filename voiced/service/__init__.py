@@ -1,0 +1,1 @@
+"""How the daemon meets its owner: logs, systemd and the control socket."""

@@ -1,0 +1,23 @@
+"""The states, and the moves between them."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    IDLE = "IDLE"
+    BEEPING = "BEEPING"
+    RECORDING = "RECORDING"
+    THINKING = "THINKING"
+    PLAYBACK = "PLAYBACK"
+
+
+IDLE, BEEPING, RECORDING, THINKING, PLAYBACK = State
+
+MOVES: dict[State | None, set[State]] = {
+    None: {IDLE},
+    IDLE: {BEEPING},
+    BEEPING: {RECORDING, IDLE},
+    RECORDING: {THINKING, IDLE},
+    THINKING: {PLAYBACK, IDLE},
+    PLAYBACK: {IDLE},
+}

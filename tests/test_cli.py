@@ -1,0 +1,101 @@
+import json
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import soundfile
+
+from tests.stage import SPEECH, clip, find
+from voiced import __version__
+
+DEMO = SPEECH / "demo.flac"
+
+
+def voiced(*args, **options):
+    return subprocess.run(["voiced", *map(str, args)], capture_output=True, text=True, **options)
+
+
+def lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def test_version_and_help():
+    assert voiced("--version").stdout == f"voiced {__version__}\n"
+    assert "--foreground" in voiced("--help").stdout
+    assert "--log-format" in voiced("replay", "--help").stdout
+
+
+def test_help_and_config_import_nothing_heavy():
+    check = "import sys, voiced.cli as c; c.main(['config']); sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check], capture_output=True).returncode == 0
+
+
+def test_common_options_work_on_both_sides_of_the_command():
+    result = voiced("--set", "audio.channel=1", "config", "--set", "listen.seconds=5")
+    printed = tomllib.loads(result.stdout)
+    assert (printed["audio"]["channel"], printed["listen"]["seconds"]) == (1, 5)
+
+
+def test_printed_settings_can_be_read_back(tmp_path):
+    printed = voiced("config", "--set", 'audio.device=say "hi"').stdout
+    (tmp_path / "c.toml").write_text(printed)
+    again = voiced("config", "--config", tmp_path / "c.toml").stdout
+    assert tomllib.loads(again) == tomllib.loads(printed)
+
+
+def test_replay_logs_json_and_saves_sound_and_picture(tmp_path):
+    out, plot = tmp_path / "out.wav", tmp_path / "plot.png"
+    result = voiced(
+        "replay", DEMO, "--echo-db", -6, "--out", out, "--plot", plot, "--log-format=json"
+    )
+    events = lines(result.stderr)
+    assert (events[0]["event"], events[-1]["event"], result.returncode) == ("ready", "bye", 0)
+    assert all("t" in event for event in events)
+    assert [e["outcome"] for e in events if e["event"] == "turn"] == ["ok", "ok"]
+    played, rate = soundfile.read(out)
+    at, likeness = find(clip("question"), played)
+    assert likeness > 0.9
+    assert at / rate > next(e["t"] for e in events if e.get("state") == "PLAYBACK")
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_replay_injects_faults_and_prints_plain_lines():
+    result = voiced("replay", DEMO, "--fault", "overflow@0.1+0.4")
+    assert "frames_lost count=5 cause=overflow" in result.stderr
+    assert not {"\x1b", "\r"} & set(result.stderr)
+
+
+def test_detect_goes_on_after_a_bad_file():
+    result = voiced("detect", "gone.wav", DEMO, "--json")
+    assert [(e["file"], e["word"], int(e["t"])) for e in lines(result.stdout)] == [
+        (str(DEMO), "alexa", 1),
+        (str(DEMO), "alexa", 10),
+    ]
+    assert result.stderr == "error: cannot read gone.wav: No such file or directory\n"
+    assert result.returncode == 1
+
+
+def test_detect_scores_every_frame():
+    scores = lines(voiced("detect", DEMO, "--scores", "--json").stdout)
+    assert [e["t"] for e in scores] == [round(0.08 * n, 2) for n in range(1, 188)]
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["replay", DEMO, "--out", DEMO], "the recording itself"),
+        (["replay", DEMO, "--out", "/nowhere/a.wav"], "No such file"),
+        (["replay", DEMO, "--echo-db", "nan"], "not between"),
+        (["replay", DEMO, "--fault", "fire"], "is not like"),
+        (["replay", DEMO, "--set", 'wake.words=["siri"]'], "siri"),
+        (["--foreground", "--set", 'wake.words=["siri"]'], "siri"),
+        (["config", "--config", "gone.toml"], "gone.toml"),
+        (["relpay"], "relpay"),
+    ],
+)
+def test_bad_input_gets_one_line(args, cause):
+    result = voiced(*args)
+    assert result.returncode in (1, 2)
+    assert len(result.stderr.splitlines()) == 1
+    assert cause in result.stderr

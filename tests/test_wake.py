@@ -1,0 +1,123 @@
+import os
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+from tests.stage import clip, noise, scene
+from voiced.audio.frames import FRAME, Framer
+from voiced.errors import VoicedError
+from voiced.hearing.openwakeword import OpenWakeWord
+from voiced.hearing.wake import WakeDetector
+from voiced.models import store
+from voiced.models.runtime import open_model
+
+
+def frames(audio):
+    return Framer().push(audio)
+
+
+def wakes(detector, audio):
+    return [cue.word for cue in map(detector.hear, frames(audio)) if cue]
+
+
+def stock_scores(audio):
+    """openWakeWord's pipeline on its own three graphs. The first scores lack history."""
+    mel, embed, classify = (
+        open_model(store.stock(name)) for name in ("melspectrogram", "embedding", "alexa")
+    )
+
+    def call(session, value):
+        return session.run(None, {session.get_inputs()[0].name: value.astype(np.float32)})[0]
+
+    rows, embeddings, scores = np.ones((76, 32)), np.zeros((16, 96)), []
+    padded = np.pad(audio * 32768, (480, 0))
+    for start in range(0, len(audio) - FRAME + 1, FRAME):
+        fresh = call(mel, padded[None, start : start + FRAME + 480]).squeeze() / 10 + 2
+        rows = np.vstack([rows, fresh])[-76:]
+        embeddings = np.vstack([embeddings, call(embed, rows[None, :, :, None]).ravel()])[-16:]
+        scores.append(call(classify, embeddings[None]).item())
+    return np.array(scores)
+
+
+@pytest.mark.parametrize("level", [0, 1e-4, 0.03])
+def test_scores_equal_those_of_the_stock_graphs(level):
+    audio = scene(11, (2.5, "alexa"), (4, "boast"), (9, clip("alexa") / 30), level=level)
+    scorer = OpenWakeWord({"alexa": store.stock("alexa")})
+    ours = np.array([scorer.push(frame)["alexa"] for frame in frames(audio)])
+    assert ours.max() > 0.5
+    assert ours[scorer.memory :] == pytest.approx(stock_scores(audio)[scorer.memory :], abs=1e-3)
+
+
+def test_one_wake_per_utterance():
+    assert wakes(WakeDetector(["alexa"]), scene(6, (1, "alexa"), (3.5, "alexa"))) == ["alexa"] * 2
+
+
+def test_other_speech_does_not_wake():
+    assert wakes(WakeDetector(["alexa"]), scene(14, (0, "story"), (10, "jarvis"))) == []
+
+
+def test_several_words_are_told_apart():
+    audio = scene(7, (1, "jarvis"), (4, "alexa"))
+    assert wakes(WakeDetector(["alexa", "hey_jarvis"]), audio) == ["hey_jarvis", "alexa"]
+
+
+def test_a_word_spoken_straight_after_a_reset_is_heard():
+    detector = WakeDetector(["alexa"])
+    wakes(detector, clip("story"))
+    detector.reset()
+    assert wakes(detector, scene(1.5, (0, "alexa"))) == ["alexa"]
+
+
+def test_a_reset_forgets_half_a_word():
+    detector, audio = WakeDetector(["alexa"]), scene(3, (0.9, "alexa"))
+    assert wakes(detector, audio[: 16 * FRAME]) == []
+    detector.reset()
+    assert wakes(detector, noise(2)) == []
+
+
+def test_a_thousand_resets_over_room_noise_give_no_wake():
+    detector = WakeDetector(["alexa"])
+    for seed in range(1000):
+        detector.reset()
+        assert wakes(detector, noise(0.64, 10 ** (-4 + seed / 400), seed)) == []
+
+
+def test_a_model_works_by_path(tmp_path):
+    path = shutil.copy(store.stock("alexa"), tmp_path / "my word!.onnx")
+    assert wakes(WakeDetector([str(path)]), scene(3, (1, "alexa"))) == ["my word!"]
+
+
+def test_a_classifier_may_have_any_input_name_length_and_number_of_classes(tmp_path):
+    bias = numpy_helper.from_array(np.array([[0.9, 0.1, 0.3]], np.float32), "bias")
+    weights = numpy_helper.from_array(np.zeros((34 * 96, 3), np.float32), "weights")
+    nodes = [
+        helper.make_node("Flatten", ["odd:0"], ["flat"]),
+        helper.make_node("Gemm", ["flat", "weights", "bias"], ["classes"]),
+    ]
+    source = helper.make_tensor_value_info("odd:0", 1, ["batch", 34, 96])
+    result = helper.make_tensor_value_info("classes", 1, ["batch", 3])
+    graph = helper.make_graph(nodes, "timer", [source], [result], [weights, bias])
+    model = helper.make_model(graph, ir_version=7, opset_imports=[helper.make_opsetid("", 13)])
+    onnx.save(model, tmp_path / "timer.onnx")
+    scores = OpenWakeWord({"timer": tmp_path / "timer.onnx"}).push(noise(0.08))
+    assert scores == {"timer": pytest.approx(0.3)}
+
+
+def test_bad_models_are_named(tmp_path):
+    (tmp_path / "text.onnx").write_text("<html>")
+    for word, message in [
+        ("alexia", "neither a model's path nor one of: alexa"),
+        (tmp_path / "gone.onnx", "gone.onnx is missing"),
+        (tmp_path / "text.onnx", "text.onnx is not a usable ONNX model"),
+        (store.stock("embedding"), "is not an openWakeWord classifier"),
+        (store.stock("silero_vad"), "is not an openWakeWord classifier"),
+    ]:
+        with pytest.raises(VoicedError, match=message):
+            WakeDetector([str(word)])
+
+
+def test_onnxruntime_sends_no_telemetry():
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"

@@ -1,0 +1,1 @@
+"""Measurements against peers and public recordings. docs/benchmarks.md has the commands."""

@@ -1,6 +1,7 @@
 """Runs the real daemon on a simulated card, in virtual time, and keeps all that happened."""
 
 import asyncio
+import inspect
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -123,6 +124,22 @@ class Performance(Log):
         span = self.played[start : until and round(until * self.rate)]
         loud = np.flatnonzero(abs(span) > 1e-3) + start
         return (loud[0] / self.rate, loud[-1] / self.rate) if len(loud) else None
+
+
+def timed(*actions):
+    """For `beside`: at each (time, action), call the action with the daemon."""
+
+    async def act(daemon, at, action):
+        await asyncio.sleep(at)
+        if inspect.isawaitable(result := action(daemon)):
+            await result
+
+    return lambda daemon: asyncio.gather(*(act(daemon, *action) for action in actions))
+
+
+async def sounds(*parts):
+    for samples in parts:
+        yield Sound(samples, RATE)
 
 
 def settings(*assignments):

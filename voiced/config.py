@@ -30,8 +30,19 @@ class Backend(Section, frozen=True):
     timeout: Annotated[float, Meta(ge=1, le=600)] = 20.0
 
 
+class Recordings(Section, frozen=True):
+    dir: Text | None = None
+    max_mb: Annotated[float, Meta(gt=0, le=1e6)] = 200.0
+
+
+class Log(Section, frozen=True):
+    transcripts: bool = False
+
+
 class Settings(Section, frozen=True):
     audio: Audio = Audio()
     wake: Wake = Wake()
     listen: Listen = Listen()
     backend: Backend = Backend()
+    recordings: Recordings = Recordings()
+    log: Log = Log()

@@ -19,6 +19,7 @@ Table: TypeAlias = dict[str, Any]
 
 SYSTEM_FILE = Path("/etc/voiced/config.toml")
 _SIZE_LIMIT = 1 << 20
+_PATHS = [("recordings", "dir")]
 
 
 def files_in_force(chosen: Path | None) -> list[Path]:
@@ -79,6 +80,9 @@ def _checked(table: Table, source: str, folder: Path) -> Table:
 
     if words := table.get("wake", {}).get("words"):
         table["wake"]["words"] = [anchor(w) if re.search(r"[./]", w) else w for w in words]
+    for section, key in _PATHS:
+        if path := table.get(section, {}).get(key):
+            table[section][key] = anchor(path)
     return table
 
 

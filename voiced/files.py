@@ -10,6 +10,22 @@ def xdg(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path(default).expanduser()) / "voiced"
 
 
+def state_folder() -> Path:
+    """systemd names the service's. A person's own daemon keeps its state apart."""
+    return _from_systemd("STATE_DIRECTORY") or xdg("XDG_STATE_HOME", "~/.local/state")
+
+
+def control_socket() -> Path:
+    folder = _from_systemd("RUNTIME_DIRECTORY")
+    if not folder and os.access(os.environ.get("XDG_RUNTIME_DIR", ""), os.W_OK):
+        folder = xdg("XDG_RUNTIME_DIR", "")
+    return (folder or state_folder()) / "control.sock"
+
+
+def _from_systemd(variable: str) -> Path | None:
+    return Path(folders.partition(":")[0]) if (folders := os.environ.get(variable)) else None
+
+
 def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:
     """After a crash or a power cut, `path` holds either its old content or all of `data`."""
     path.parent.mkdir(parents=True, exist_ok=True)

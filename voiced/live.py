@@ -5,36 +5,57 @@ import signal
 from contextlib import AsyncExitStack, suppress
 from typing import NoReturn
 
+import structlog
+
 from voiced.audio.frames import FRAME_SECONDS, decibels
 from voiced.audio.portaudio import PortAudioCard
 from voiced.config import Settings
 from voiced.daemon import Daemon
+from voiced.files import control_socket, state_folder
 from voiced.service.console import Console
+from voiced.service.control import ControlServer
+from voiced.service.journal import Journal
 from voiced.service.logbook import Logbook
+from voiced.service.repeats import Summariser
+from voiced.service.systemd import Notifier
 from voiced.tasks import running
+
+log = structlog.get_logger()
 
 _CLOSE_DEADLINE = 0.4
 
 
 async def serve(settings: Settings, logbook: Logbook, foreground: bool) -> None:
+    output = logbook.output
+    if isinstance(output, Console | Journal):  # a program that reads JSON gets every event
+        logbook.output = Summariser(output)
+    logbook.show_text = foreground or settings.log.transcripts
     card = PortAudioCard(settings.audio, allow_default=foreground)
-    daemon = Daemon(settings, card, logbook)
+    daemon = Daemon(settings, card, logbook, state_folder=state_folder())
+    logbook.listeners.append(notifier := Notifier(daemon.status))
     signalled = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signalled.set)
-    try:
-        async with AsyncExitStack() as stack:
-            if foreground and isinstance(logbook.output, Console) and logbook.output.live:
-                await stack.enter_async_context(running(_show_meter(daemon, logbook.output)))
-            await stack.enter_async_context(running(daemon.run(wait_for_device=not foreground)))
+
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        await enter(ControlServer(daemon, logbook).listening(control_socket()))
+        await enter(running(notifier.feed_watchdog(daemon.progress)))
+        if foreground and isinstance(output, Console) and output.live:
+            await enter(running(_show_meter(daemon, output)))
+        async with running(daemon.run(wait_for_device=not foreground)):
             await signalled.wait()
-    finally:
         with suppress(TimeoutError):
-            await asyncio.wait_for(card.close(), _CLOSE_DEADLINE)
+            async with asyncio.timeout(_CLOSE_DEADLINE):
+                await asyncio.gather(card.close(), daemon.archive.flush())
+        log.info("bye")
 
 
 async def _show_meter(daemon: Daemon, console: Console) -> NoReturn:
     while True:
-        if state := daemon.machine.state:
-            console.show(state, decibels(daemon.ears.level), daemon.ears.trigger.score)
+        status, ears = daemon.status, daemon.ears
+        if status.started:
+            label = "NO DEVICE" if not status.capturing else "MUTED" if status.muted else None
+            level, score = (0.0, 0.0) if label else (ears.level, ears.trigger.score)
+            console.show(label or status.state, decibels(level), score)
         await asyncio.sleep(FRAME_SECONDS)

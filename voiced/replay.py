@@ -41,6 +41,7 @@ def replay(
         async with running(card.run()), running(daemon.run()), running(accompany(daemon)):
             await card.talker_done.wait()
             await _settled(daemon)
+        await daemon.archive.flush()
         log.info("bye")
 
     try:

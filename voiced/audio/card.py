@@ -15,7 +15,18 @@ class NoDevice(VoicedError):
         self.wanted = wanted
 
 
+class DeviceBusy(NoDevice):
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause}: {fix}")
+        self.cause, self.fix = cause, fix
+
+
 class Card(Protocol):
+    wanted: str
+    """What it looks for."""
+    formats: dict[str, str]
+    """Its open streams, described for a person."""
+
     async def open(self, microphone: Microphone, speaker: Speaker) -> str:
         """Start calling both, and return the device's name. Raises `NoDevice`."""
 

@@ -17,9 +17,9 @@ _UNKNOWN_LENGTH = 0x7FFF0000  # and above: what a program that streams a WAV put
 
 
 class AudioFile:
-    """One channel of a recording: `channel`, or else the strongest."""
+    """One channel of a recording: `channel`, or else the strongest, or with `mix` their mean."""
 
-    def __init__(self, path: Path, channel: int | None = None) -> None:
+    def __init__(self, path: Path, channel: int | None = None, *, mix: bool = False) -> None:
         self.path = path
         with self._open() as file:
             self.rate: int = file.samplerate
@@ -31,15 +31,15 @@ class AudioFile:
             raise VoicedError(
                 f"audio.channel is {channel}, but {path} has {channels} (the first is 0)"
             )
-        if channel is None and channels > 1:
+        if channel is None and channels > 1 and not mix:
             energy = sum(np.square(block, dtype=float).sum(axis=0) for block in self._read())
             channel = int(np.argmax(energy))
-        self._channel = channel or 0
+        self._channels = slice(None) if mix else [channel or 0]
 
     def blocks(self, rate: int) -> Iterator[Samples]:
         resampler = Resampler(self.rate, rate)
         for block in self._read():
-            yield resampler.push(block[:, self._channel])
+            yield resampler.push(block[:, self._channels].mean(axis=1))
         yield resampler.flush()
 
     def frames(self, padding: float = 0.0) -> Iterator[Samples]:

@@ -13,13 +13,13 @@ import numpy as np
 import structlog
 
 from voiced import config
+from voiced.audio import alsa
 from voiced.audio.capture import Microphone
-from voiced.audio.card import NoDevice
+from voiced.audio.card import DeviceBusy, NoDevice
 from voiced.audio.devices import Device, choose_microphone, choose_speaker
 from voiced.audio.frames import FRAME_SECONDS, RATE
 from voiced.audio.playback import Speaker
 from voiced.errors import VoicedError
-from voiced.tasks import is_set_within
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -66,21 +66,16 @@ class PortAudioCard:
         self._passed_over: set[str] | None = None
         self._streams: list[Any] = []
         self._ideal = True
-        self._speaker_ended = asyncio.Event()
         self._turnstile = threading.Lock()
+        self.wanted = settings.device or "a USB microphone"
         self.formats: dict[str, str] = {}
 
     async def open(self, microphone: Microphone, speaker: Speaker) -> str:
         devices = await self._call(scan)
-        source = choose_microphone(
-            devices,
-            self._settings,
-            allow_default=self._allow_default,
-            passed_over=self._passed_over or (),
-        )
+        source = self._choose(devices)
         sink = choose_speaker(devices, self._settings, source)
         self.formats = {}
-        await self._open_speaker(sink, speaker)
+        await self._open_speaker(sink, speaker, microphone.on_unplugged)
         await self._open_microphone(source, microphone)
         self._ideal = speaker.present and (sink == source or bool(self._settings.output_device))
         if self._passed_over is None:
@@ -96,10 +91,25 @@ class PortAudioCard:
 
     async def changed(self) -> None:
         if self._ideal:
-            await self._speaker_ended.wait()
+            await asyncio.Event().wait()
         nodes = _sound_nodes()
-        while not await is_set_within(self._speaker_ended, 2) and _sound_nodes() == nodes:
-            pass
+        while _sound_nodes() == nodes:  # noqa: ASYNC110
+            await asyncio.sleep(2)
+
+    def _choose(self, devices: list[Device]) -> Device:
+        """A device that another process holds is still the one to wait for."""
+        holders = alsa.holders()
+        held = [Device(-1 - n, h.device, 1, h.has_speaker, RATE) for n, h in enumerate(holders)]
+        source = choose_microphone(
+            [*devices, *held],
+            self._settings,
+            allow_default=self._allow_default,
+            passed_over=self._passed_over or (),
+        )
+        if source in held:
+            holder = holders[held.index(source)]
+            raise DeviceBusy(str(holder), holder.fix)
+        return source
 
     async def _open_microphone(self, device: Device, microphone: Microphone) -> None:
         channel = self._settings.channel or 0
@@ -112,9 +122,9 @@ class PortAudioCard:
         channels = device.inputs if device.inputs <= _MOST_REAL_CHANNELS else max(2, channel + 1)
 
         def on_block(data: Any, count: int, times: Any, status: Any) -> None:
-            age = _plausible(times.currentTime - times.inputBufferAdcTime, count / rate)
+            # `times` can be far out through ALSA's plugins, and `SampleClock` has no need of it.
             samples = np.frombuffer(data, np.float32)[channel::channels]
-            microphone.on_block(samples, time.monotonic() - age, status.input_overflow)
+            microphone.on_block(samples, time.monotonic() - count / rate, status.input_overflow)
 
         def create(rate: int) -> Any:
             # The resampler holds a few samples back, which would delay whole frames by a block.
@@ -131,9 +141,9 @@ class PortAudioCard:
         await self._call(lambda: self._start(device, stream))
         self.formats["input"] = f"{rate} Hz, channel {channel} of {channels}"
 
-    async def _open_speaker(self, device: Device | None, speaker: Speaker) -> None:
-        loop = asyncio.get_running_loop()
-        ended = self._speaker_ended = asyncio.Event()
+    async def _open_speaker(
+        self, device: Device | None, speaker: Speaker, on_finished: Callable[[], None]
+    ) -> None:
         if device is None:
             wanted = self._settings.output_device
             cause = f"no speaker's name contains {wanted!r}" if wanted else "none was found"
@@ -143,13 +153,12 @@ class PortAudioCard:
         channels = min(device.outputs, 2)
 
         def fill(data: Any, count: int, times: Any, status: Any) -> None:
-            ahead = _plausible(times.outputBufferDacTime - times.currentTime, latency)
+            ahead = times.outputBufferDacTime - times.currentTime
+            if not 0 < ahead < 1:  # stream times stay at zero through some of ALSA's plugins
+                ahead = latency
             out = np.frombuffer(data, np.float32).reshape(count, channels)
             speaker.fill(out[:, 0], time.monotonic() + ahead, status.output_underflow)
             out[:, -1] = out[:, 0]
-
-        def on_finished() -> None:
-            loop.call_soon_threadsafe(ended.set)
 
         def create(rate: int) -> Any:
             return sounddevice().RawOutputStream(
@@ -207,11 +216,6 @@ class PortAudioCard:
         with suppress(TimeoutError):
             return await asyncio.wait_for(asyncio.wrap_future(result), _CALL_DEADLINE)
         raise VoicedError(f"PortAudio has hung for {_CALL_DEADLINE:.0f} s")
-
-
-def _plausible(seconds: float, fallback: float) -> float:
-    """Stream times stay at zero, or are nonsense, through some ALSA plugins."""
-    return seconds if 0 < seconds < 1 else fallback
 
 
 def _sound_nodes() -> set[Path]:

@@ -43,8 +43,11 @@ class SimulatedCard:
         on_air: Callable[[Samples, Samples], object] = lambda heard, played: None,
     ) -> None:
         self.talker_done = asyncio.Event()
+        self.wanted = "simulated card"
+        self.formats = {"input": f"{rate} Hz", "output": f"{rate} Hz"}
         self._talker, self._unsaid = iter(talker), silence(0)
-        self._rate, self._faults, self._on_air = rate, faults, on_air
+        self._rate, self._on_air = rate, on_air
+        self._faults = sorted(faults, key=lambda fault: fault.start)
         self._block = block or round(FRAME_SECONDS * rate)
         self._acoustics = acoustics or Acoustics()
         self._air = Air(self._acoustics, rate)
@@ -61,7 +64,7 @@ class SimulatedCard:
         speaker.attach(self._rate)
         self._microphone, self._speaker = microphone, speaker
         self._held, self._overflowed = [], False
-        return "simulated card"
+        return self.wanted
 
     async def close(self) -> None:
         self._microphone = self._speaker = None
@@ -78,8 +81,9 @@ class SimulatedCard:
         while True:
             elapsed = min(next_input, next_output)
             await asyncio.sleep(start + elapsed - now())
-            if self._faults:
-                self._active = {f.kind for f in self._faults if 0 <= elapsed - f.start < f.seconds}
+            if self._active or (self._faults and self._faults[0].start <= elapsed):
+                self._faults = [f for f in self._faults if elapsed < f.start + f.seconds]
+                self._active = {f.kind for f in self._faults if f.start <= elapsed}
             if next_output <= next_input:
                 self._play(silence(output_block))
                 next_output = next(outputs)

@@ -13,6 +13,10 @@ def beep(rate: int) -> Sound:
     return Sound(_note(BEEP_HZ, 0.2, rate), rate)
 
 
+def test_tone(rate: int) -> Sound:
+    return Sound(_note(660, 1.0, rate), rate)
+
+
 def _note(hertz: float, seconds: float, rate: int) -> Samples:
     t = np.arange(round(seconds * rate)) / rate
     fade = np.sin(np.pi / 2 * np.minimum(1, np.minimum(t, seconds - t) / _FADE_SECONDS)) ** 2

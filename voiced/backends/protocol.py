@@ -79,5 +79,8 @@ class BackendError(VoicedError):
 
 
 class Backend(Protocol):
+    async def check(self) -> str:
+        """Make sure that a turn could work, with no side effect, and say what was found."""
+
     def converse(self, request: Request) -> Events:
         """Called as the recording begins. Closing the generator must abandon all its work."""

@@ -10,12 +10,12 @@ from typing import NoReturn
 
 import structlog
 
-from voiced import __version__, config_files
-from voiced.cli import config, detect, devices, models, replay, run
+from voiced import __version__
+from voiced.cli import config, ctl, detect, devices, doctor, models, replay, run
 from voiced.cli.context import Context, open_log
 from voiced.errors import VoicedError
 
-_COMMANDS = [replay, detect, devices, config, models]
+_COMMANDS = [ctl, doctor, devices, config, models, replay, detect]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,8 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logbook = open_log(args.log_format)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        settings = config_files.load(args.config, args.set or ())
-        status: int = args.run(Context(args, settings, logbook))
+        status: int = args.run(Context(args, logbook))
         sys.stdout.flush()
     except VoicedError as error:
         structlog.get_logger().error("error", message=str(error))

@@ -16,9 +16,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(context: Context) -> int:
     import tomli_w
 
+    table = _without_unset(msgspec.to_builtins(context.settings))
     files = config_files.files_in_force(context.args.config)
     print(f"# Read from: {', '.join(map(str, files)) or 'no file'}")
-    print(tomli_w.dumps(_without_unset(msgspec.to_builtins(context.settings))), end="")
+    print(tomli_w.dumps(table), end="")
     return 0
 
 

@@ -5,24 +5,34 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from voiced import config_files
 from voiced.config import Settings
 from voiced.service.console import Console
+from voiced.service.journal import Journal, is_journal
 from voiced.service.logbook import Logbook, json_lines
 
 
 @dataclass(frozen=True)
 class Context:
     args: argparse.Namespace
-    settings: Settings
     logbook: Logbook
+
+    @cached_property
+    def settings(self) -> Settings:
+        return config_files.load(self.args.config, self.args.set or ())
 
 
 def open_log(log_format: str | None) -> Logbook:
     # A descriptor of its own: sounddevice points number 2 at /dev/null while it scans.
     stream = os.fdopen(os.dup(2), "w", errors="backslashreplace")
-    return Logbook(json_lines(stream) if log_format == "json" else Console(stream))
+    if log_format == "json":
+        return Logbook(json_lines(stream))
+    if log_format == "journal" or (log_format != "console" and is_journal(stream)):
+        return Logbook(Journal(stream))
+    return Logbook(Console(stream))
 
 
 def progress_bar(seconds: float) -> Any:

@@ -3,7 +3,6 @@
 import argparse
 import faulthandler
 import os
-import signal
 import sys
 import traceback
 from typing import NoReturn
@@ -31,10 +30,12 @@ def run(context: Context) -> NoReturn:
 
             from voiced.live import serve
 
-            uvloop.run(serve(context.settings, context.logbook, context.args.foreground))
+            loop = uvloop.new_event_loop()  # never closed: that would wait for its threads
+            loop.run_until_complete(
+                serve(context.settings, context.logbook, context.args.foreground)
+            )
         except KeyboardInterrupt:  # a signal before the loop took them over
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
-        log.info("bye")
+            log.info("bye")
         status = 0
     except VoicedError as error:
         log.error("error", message=str(error))

@@ -8,7 +8,7 @@ from voiced.audio.frames import Samples, silence
 
 @dataclass(frozen=True)
 class Cue:
-    cause: Literal["word"]
+    cause: Literal["word", "manual"]
     word: str | None = None
     score: float = 0.0
     heard: Samples = field(default_factory=lambda: silence(0))

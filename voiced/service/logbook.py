@@ -16,6 +16,8 @@ class Logbook:
 
     def __init__(self, output: Sink) -> None:
         self.output = output
+        self.show_text = True
+        """Whether what people said may go to `output`. Listeners always get it."""
         self.listeners: list[Sink] = []
         self.clock: Callable[[], float] | None = None
         """Gives `t`, the seconds since the first captured sample."""
@@ -26,8 +28,8 @@ class Logbook:
         if self.clock:
             entry["t"] = round(self.clock(), 3)
         entry |= sorted(fields.items(), key=lambda field: field[0] == "turn_id")
-        self.output(entry)
-        for listener in self.listeners:
+        self.output(entry if self.show_text else {k: entry[k] for k in entry if k != "text"})
+        for listener in tuple(self.listeners):
             listener(entry)
         raise structlog.DropEvent
 

@@ -15,6 +15,7 @@ import structlog
 from structlog.contextvars import bound_contextvars
 
 from voiced.audio import tones
+from voiced.audio.archive import Archive
 from voiced.audio.capture import Microphone
 from voiced.audio.frames import Frame
 from voiced.audio.playback import Playback, Speaker
@@ -23,7 +24,8 @@ from voiced.config import Settings
 from voiced.hearing.cue import Cue
 from voiced.hearing.ears import Ears
 from voiced.tasks import now, running
-from voiced.turn.endings import DeviceLost, Overstayed, TurnEnded
+from voiced.turn.controls import Announcement, Controls
+from voiced.turn.endings import DeviceLost, Interrupted, Overstayed, TurnEnded
 from voiced.turn.exchange import Exchange
 from voiced.turn.inbox import Inbox
 from voiced.turn.recording import Recording
@@ -48,62 +50,77 @@ class Machine:
         speaker: Speaker,
         ears: Ears,
         backend: Backend,
+        controls: Controls,
+        archive: Archive,
     ) -> None:
         self.state: State | None = None
+        self.frames_taken = 0
         self._settings, self._ears, self._backend = settings, ears, backend
         self._microphone, self._speaker = microphone, speaker
+        self._controls, self._archive = controls, archive
         self._inbox = Inbox(microphone.queue)
         self._turn_ids = count(1)
         self._entered_at = self._heard_until = now()
-        self._stages: dict[str, int] = {}
+        self._report: dict[str, float] = {}
 
     async def run(self, until: asyncio.Event) -> None:
         """Take turns. Returns from IDLE when the card should be reopened; raises `DeviceLost`."""
         self._watchdog = Watchdog()
         async with running(self._watchdog.run()), aclosing(self._inbox):
             self._enter(IDLE)
-            while not self._speaker.failed and (cue := await self._idle(until)):
-                await self._turn(cue)
+            while not self._speaker.failed and (opening := await self._idle(until)):
+                self._controls.take_stop()
+                while opening:
+                    opening = await self._turn(opening)
         if self._speaker.failed and self._speaker.present:
             raise DeviceLost("its speaker has stopped")
 
-    async def _idle(self, until: asyncio.Event) -> Cue | None:
-        expected = None
-        while frame := await self._next(until):
+    async def _idle(self, until: asyncio.Event) -> Cue | Announcement | None:
+        controls, trigger, expected = self._controls, self._ears.trigger, None
+        while frame := await self._next(controls.woken, controls.announced, until):
             if frame.time < self._speaker.quiet_at + _ECHO_TAIL:
                 continue
             if frame.index != expected:
-                self._ears.trigger.reset()
+                trigger.reset()
             expected = frame.index + 1
-            if cue := self._ears.trigger.hear(frame.samples):
+            if cue := trigger.hear(frame.samples):
                 return cue
-        return None
+        return Cue("manual") if controls.take_wake() else controls.take_announcement()
 
-    async def _turn(self, cue: Cue) -> None:
-        outcome = "shutdown"
+    async def _turn(self, opening: Cue | Announcement) -> Cue | None:
+        """Returns the cue for a turn that follows at once."""
+        outcome, sequel, self._report = "shutdown", None, {}
         with bound_contextvars(turn_id=next(self._turn_ids)):
-            log.info("wake", word=cue.word, score=round(cue.score, 3))
-            self._stages.clear()
             try:
-                await self._converse(cue)
+                await (self._converse(opening) if isinstance(opening, Cue) else self._say(opening))
                 outcome = "ok"
             except TurnEnded as ended:
-                outcome = ended.outcome
+                outcome, sequel = ended.outcome, ended.sequel
             except DeviceLost:
                 outcome = "device_lost"
                 raise
             finally:
                 self._enter(IDLE)
-                log.info("turn", outcome=outcome, **self._stages)
+                kind = opening.cause if isinstance(opening, Cue) else "announcement"
+                log.info("turn", outcome=outcome, trigger=kind, **self._report)
+                if isinstance(opening, Announcement):
+                    opening.settle(outcome)
+        return sequel
 
     async def _converse(self, cue: Cue) -> None:
+        if cue.word:
+            log.info("wake", word=cue.word, score=round(cue.score, 3))
         recording = Recording(cue, self._ears.listener(cue), self._heard_until)
         exchange = Exchange(self._backend.converse(recording.request), Playback(self._speaker))
         async with running(exchange.run()):
             await self._beep(recording)
             await self._record(recording, exchange)
-            await self._think(exchange)
-            await self._play(exchange.reply)
+            await self._answer(exchange)
+
+    async def _say(self, announcement: Announcement) -> None:
+        exchange = Exchange(announcement.events, Playback(self._speaker))
+        async with running(exchange.run()):
+            await self._answer(exchange)
 
     async def _beep(self, recording: Recording) -> None:
         beep = self._speaker.play(tones.beep(self._speaker.rate))
@@ -122,41 +139,56 @@ class Machine:
                     recording.add(frame)
                 else:
                     recording.reason = "backend"
+        self._controls.take_wake()  # it was already listening
         origin = self._microphone.origin
         start, end = round(recording.start - origin, 3), round(recording.end - origin, 3)
         log.info("utterance", start=start, end=end, reason=recording.reason or "cap")
         if recording.reason == "no_speech":
             raise TurnEnded("no_speech")
         recording.request.end()
+        self._archive.keep(recording.request.samples)
 
-    async def _think(self, exchange: Exchange) -> None:
+    async def _answer(self, exchange: Exchange) -> None:
+        reply = exchange.reply
         self._enter(THINKING, self._settings.backend.timeout)
-        while await self._next(exchange.answered):
-            pass
-        if not exchange.reply.seconds:
+        await self._attend(exchange.answered)
+        if not reply.seconds:
             raise TurnEnded("error" if exchange.error else "empty")
-
-    async def _play(self, reply: Playback) -> None:
         reply.start()
         self._enter(PLAYBACK)
+        self._watchdog.follow(
+            lambda: reply.due + (_PLAYBACK_GRACE if reply.finished else _LONGEST_GAP)
+        )
         async with running(reply.wait(_ECHO_TAIL)) as sounded:
-            while not sounded.is_set():
-                grace = _PLAYBACK_GRACE if reply.finished else _LONGEST_GAP
-                self._watchdog.move(reply.due + grace)
-                await self._next(sounded)
+            await self._attend(sounded)
         if reply.failure:
             raise TurnEnded("speaker_failed")
 
+    async def _attend(self, done: asyncio.Event) -> None:
+        """Wait for `done`, unless the person cuts in."""
+        while await self._next(done, self._controls.woken):
+            pass
+        if self._controls.take_wake():
+            raise Interrupted(Cue("manual"))
+
     async def _next(self, *events: asyncio.Event) -> Frame | None:
         """The next frame, or None once one of `events` is set."""
-        watchdog, unplugged = self._watchdog, self._microphone.unplugged
-        frame = await self._inbox.next(*events, watchdog.expired, watchdog.starved, unplugged)
-        if frame:
+        watchdog, controls, unplugged = self._watchdog, self._controls, self._microphone.unplugged
+        alarms = [watchdog.expired, watchdog.starved, unplugged]
+        if self.state is not IDLE:
+            alarms.append(controls.stopped)
+        while frame := await self._inbox.next(*events, *alarms):
             watchdog.feed()
+            self.frames_taken += 1
             self._heard_until = frame.end
-            return self._ears.prepare(frame)
+            if frame.time >= controls.muted_until:
+                return self._ears.prepare(frame)
+            if controls.muted and self.state in (BEEPING, RECORDING):
+                raise TurnEnded("muted")
         if unplugged.is_set() or watchdog.starved.is_set():
             raise DeviceLost("unplugged" if unplugged.is_set() else "it sends no audio")
+        if self.state is not IDLE and controls.take_stop():
+            raise TurnEnded("stopped")
         if watchdog.expired.is_set():
             log.warning("watchdog", state=self.state)
             raise Overstayed
@@ -169,6 +201,6 @@ class Machine:
         if state not in MOVES[self.state]:
             raise RuntimeError(f"illegal move from {self.state} to {state}")
         if self.state and self.state is not IDLE:
-            self._stages[f"{self.state.lower()}_ms"] = round((now() - self._entered_at) * 1000)
+            self._report[f"{self.state.lower()}_ms"] = round((now() - self._entered_at) * 1000)
         self.state, self._entered_at = state, now()
         log.info("state", state=state.value)

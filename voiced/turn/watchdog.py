@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Callable
 from typing import NoReturn
 
 from voiced.tasks import is_set_within, now
@@ -17,17 +18,26 @@ class Watchdog:
         self.expired = asyncio.Event()
         self._frame_due = now() + DEAF_AFTER
         self._state_due = math.inf
+        self._followed: Callable[[], float] | None = None
         self._moved = asyncio.Event()
 
     def feed(self) -> None:
+        """A frame has come."""
         self._frame_due = now() + DEAF_AFTER
+        if self._followed:
+            self._move(self._followed())
 
     def arm(self, seconds: float) -> None:
         """Bound a state that has just been entered."""
-        self.expired = asyncio.Event()
-        self.move(now() + seconds)
+        self.expired, self._followed = asyncio.Event(), None
+        self._move(now() + seconds)
 
-    def move(self, deadline: float) -> None:
+    def follow(self, deadline: Callable[[], float]) -> None:
+        """Bound the state by a deadline that moves. It is read again with each frame."""
+        self._followed = deadline
+        self._move(deadline())
+
+    def _move(self, deadline: float) -> None:
         if deadline < self._state_due:  # a later one is found when the earlier one comes
             self._moved.set()
         self._state_due = deadline

@@ -1,0 +1,120 @@
+"""Surviving and being operated, on real PortAudio."""
+
+import json
+import signal
+import socket
+import stat
+import subprocess
+import time
+from contextlib import ExitStack, suppress
+
+import pytest
+
+from tests.process import Voiced, patched, speech
+from tests.room import Room
+from tests.stage import SPEECH, clip, find
+
+pytestmark = pytest.mark.room
+
+HANG = """
+    import time
+    sd._StreamBase.abort = lambda self: time.sleep(1000)
+    import voiced.audio.portaudio
+    voiced.audio.portaudio._CALL_DEADLINE = {}
+"""
+
+
+def cli(room, *args):
+    return subprocess.run(["voiced", *map(str, args)], env=room.env, capture_output=True, text=True)
+
+
+def test_it_waits_for_a_device_and_survives_a_replug_and_a_hang():
+    with Room(plugged=False) as room, Voiced(room.env) as voiced:
+        voiced.expect("device_waiting")
+        assert "no sound device" in cli(room, "ctl", "wake").stderr
+        room.replug()
+        voiced.expect("device_ready")
+        for fail, mend in [(room.unplug, room.replug), (room.freeze, lambda: room.freeze(False))]:
+            fail()
+            voiced.expect("device_lost")
+            time.sleep(1.2)
+            mend()
+            voiced.expect("device_ready")
+        room.say(speech("alexa", "lamp"))
+        assert voiced.expect("turn")["outcome"] == "ok"
+        assert [len(voiced.named(f"device_{n}")) for n in ("waiting", "lost")] == [1, 2]
+        assert voiced.named("stray") == []
+
+
+@pytest.mark.parametrize(("deadline", "status"), [(1, 1), (1000, 0)], ids=["exits", "sigterm"])
+def test_a_portaudio_that_hangs(deadline, status):
+    with Room() as room, Voiced(room.env, prefix=patched(HANG.format(deadline))) as voiced:
+        voiced.expect("ready")
+        room.unplug()
+        voiced.expect("device_lost")
+        if status == 0:
+            voiced.process.send_signal(signal.SIGTERM)
+        assert voiced.wait() == status
+        assert ("PortAudio has hung" if status else "bye") in str(voiced.events[-1])
+
+
+def test_a_starved_process_loses_frames_and_carries_on():
+    with Room() as room, Voiced(room.env) as voiced:
+        voiced.expect("ready")
+        voiced.process.send_signal(signal.SIGSTOP)
+        time.sleep(3)
+        voiced.process.send_signal(signal.SIGCONT)
+        time.sleep(1)
+        room.say(speech("alexa", "lamp"))
+        wake, utterance = voiced.expect("wake"), voiced.expect("utterance")
+        assert voiced.named("frames_lost") or voiced.named("device_lost")
+        assert wake["t"] - utterance["start"] < 1, "it lags"
+
+
+def test_ctl_works_beside_clients_that_stall_or_send_rubbish(tmp_path):
+    path = tmp_path / "voiced/control.sock"
+    with Room() as room, ExitStack() as stack:
+        with Voiced(room.env) as voiced:
+            voiced.expect("ready")
+            assert stat.S_IMODE(path.stat().st_mode) == 0o660
+            half_a_sound = b'{"command":"play","samples":9999}\nab'
+            for rubbish in [b"", b"\xff\n", b"[]\n", b"x" * 200_000, half_a_sound]:
+                rude = stack.enter_context(socket.socket(socket.AF_UNIX))
+                rude.connect(str(path))
+                with suppress(ConnectionError):
+                    rude.sendall(rubbish)
+            command = ["voiced", "ctl", "events"]
+            events = stack.enter_context(
+                subprocess.Popen(command, env=room.env, stdout=subprocess.PIPE)
+            )
+            assert cli(room, "ctl", "play", SPEECH / "lamp.flac").returncode == 0
+            assert find(clip("lamp"), room.heard() / 32768)[1] > 0.95
+            cli(room, "ctl", "wake")
+            cli(room, "ctl", "stop")
+            cli(room, "ctl", "mute")
+            status = json.loads(cli(room, "ctl", "status", "--json").stdout)
+            assert (status["muted"], status["last_turn"]["outcome"]) == (True, "stopped")
+            assert voiced.named("stray") == []
+        assert "BEEPING" in [json.loads(line).get("state") for line in events.stdout]
+        assert "not running" in cli(room, "ctl", "status").stderr
+
+        with Voiced(room.env) as voiced:
+            voiced.expect("ready")
+            assert cli(room, "ctl", "status").stdout.startswith("Muted")
+
+
+def test_doctor_hears_its_tone_and_reports_bad_settings():
+    with Room(echo=0.5) as room:
+        result = cli(room, "doctor", "--set", "wake.wrods=1")
+    assert [line[6:15].strip() for line in result.stdout.splitlines() if line[:2] == "ok"] == [
+        "models", "device", "formats", "levels", "tone", "detector", "back end",
+    ]  # fmt: skip
+    assert "FAIL  settings" in result.stdout
+    assert result.returncode == 1
+
+
+def test_doctor_gives_a_fix_for_zeros_and_for_no_device():
+    with Room() as room:
+        assert "only zeros\n                fix: press its mute" in cli(room, "doctor").stdout
+        room.unplug()
+        assert "fix: plug in a USB speakerphone" in cli(room, "doctor").stdout

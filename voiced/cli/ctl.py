@@ -1,0 +1,74 @@
+"""Talk to the running daemon."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from voiced.cli.context import Context
+from voiced.errors import VoicedError
+from voiced.service import client
+
+_ACTIONS = {
+    "status": "show the state, the counters and the last turn's timings",
+    "wake": "start a turn, as the wake word does",
+    "stop": "end the turn",
+    "mute": "stop listening, also after a restart",
+    "unmute": "listen again",
+    "play": "play a sound file once the current turn has ended",
+    "events": "print each event as a line of JSON",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+    parsers = {name: actions.add_parser(name, help=text) for name, text in _ACTIONS.items()}
+    parsers["status"].add_argument("--json", action="store_true", help="print it as JSON")
+    parsers["play"].add_argument("file", type=Path, metavar="FILE")
+
+
+def run(context: Context) -> int:
+    args = context.args
+    match args.action:
+        case "status":
+            status = client.ask("status")
+            print(json.dumps(status) if args.json else _describe(status))
+        case "events":
+            for event in client.subscribe("events"):
+                print(json.dumps(event), flush=True)
+        case "play":
+            _check(client.ask("play", timeout=None, **_sound(args.file)))
+        case action:
+            client.ask(action)
+    return 0
+
+
+def _sound(path: Path) -> dict[str, Any]:
+    from voiced.audio.files import AudioFile
+    from voiced.audio.frames import RATE, to_pcm16
+
+    file = AudioFile(path, mix=True)
+    if file.seconds > client.LONGEST_SOUND:
+        raise VoicedError(f"{path} lasts {file.seconds:.0f} s; the limit is {client.LONGEST_SOUND}")
+    rate = min(max(file.rate, RATE), client.HIGHEST_RATE)
+    pcm = b"".join(map(to_pcm16, file.blocks(rate)))
+    return {"rate": rate, "samples": len(pcm) // 2, "body": pcm}
+
+
+def _check(reply: dict[str, str]) -> None:
+    if reply["outcome"] not in ("ok", "empty", "stopped", "interrupted"):
+        raise VoicedError(f"it was not played to its end: {reply['outcome']} (see voiced's log)")
+
+
+def _describe(status: dict[str, Any]) -> str:
+    def pairs(table: dict[str, Any] | None) -> str:
+        return " ".join(f"{key}={value}" for key, value in (table or {}).items()) or "none"
+
+    rows = {
+        "state": status["state"],
+        "level": f"{status['level_db']} dB",
+        "uptime": f"{status['uptime']} s, using {status['cpu_percent']}% of one core",
+        "counters": pairs(status["counters"]),
+        "last turn": pairs(status["last_turn"]),
+    }
+    return "\n".join([status["summary"], *(f"  {name:10} {text}" for name, text in rows.items())])

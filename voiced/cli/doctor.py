@@ -1,0 +1,48 @@
+"""Check everything that a turn needs, and say how to fix what fails."""
+
+import argparse
+import platform
+from collections.abc import AsyncIterator
+
+from voiced import __version__, config_files
+from voiced.cli.context import Context
+from voiced.config import Settings
+from voiced.doctor.finding import Finding
+from voiced.errors import VoicedError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(context: Context) -> int:
+    import asyncio
+
+    async def report() -> int:
+        failed = False
+        async for finding in _examine(context):
+            print(finding, flush=True)
+            failed |= finding.verdict == "FAIL"
+        return int(failed)
+
+    print(f"voiced {__version__}, Python {platform.python_version()}, {platform.platform()}")
+    return asyncio.run(report())
+
+
+async def _examine(context: Context) -> AsyncIterator[Finding]:
+    from voiced.doctor import software, sound
+
+    try:
+        settings = context.settings
+        files = config_files.files_in_force(context.args.config)
+        yield Finding("ok", "settings", ", ".join(map(str, files)) or "no file, so the defaults")
+    except VoicedError as error:
+        settings = Settings()
+        yield Finding("FAIL", "settings", str(error), "correct it; the rest assumes the defaults")
+    yield software.check_models()
+    for finding in software.check_sandbox(settings):
+        yield finding
+    async for finding in sound.check_sound(settings):
+        yield finding
+    yield software.check_detector(settings)
+    yield await software.check_backend(settings)

@@ -1,0 +1,47 @@
+"""What the owner changed while voiced ran, kept for its next start."""
+
+import asyncio
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import structlog
+
+from voiced.errors import VoicedError
+from voiced.files import write_atomically
+
+log = structlog.get_logger()
+
+
+class Remembered(msgspec.Struct, frozen=True):
+    format: Literal[1] = 1
+    muted: bool = False
+
+
+class Memory:
+    def __init__(self, path: Path | None) -> None:
+        """With no `path`, as in a replay, nothing is read or kept."""
+        self._path = path
+        self._writing = asyncio.Lock()
+        self.values = Remembered()
+        try:
+            if path:
+                self.values = msgspec.json.decode(path.read_bytes(), type=Remembered)
+        except FileNotFoundError:
+            pass
+        except (OSError, msgspec.DecodeError) as error:
+            # It may have said "muted", and listening against that would be the worse mistake.
+            self.values = Remembered(muted=True)
+            log.warning("state_unreadable", cause=f"{path}: {error}", fix="run `voiced ctl unmute`")
+
+    async def update(self, **changes: Any) -> None:
+        self.values = msgspec.structs.replace(self.values, **changes)
+        if self._path:
+            try:
+                async with self._writing:
+                    data = msgspec.json.encode(self.values)
+                    await asyncio.to_thread(write_atomically, self._path, data, 0o600)
+            except OSError as error:
+                raise VoicedError(
+                    f"done, but a restart will undo it: cannot write {self._path}: {error.strerror}"
+                ) from None

@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run demo test lint install install-dev
+.PHONY: run demo test test-system lint install install-dev
 
 run: install
 	$(BIN)/voiced --foreground
@@ -20,7 +20,15 @@ test: install-dev
 	$(BIN)/pytest -q -n 2 -m "not room"
 	$(BIN)/pytest -q -m room
 
+# Needs root: it boots systemd in namespaces and runs real servers there.
+test-system: install-dev
+	@scripts/apt-install iproute2 openssh-client openssh-server procps qemu-user-static sudo \
+		systemd alsa-utils
+	$(BIN)/pytest -q --override-ini addopts= tests/system
+
 lint: install-dev
+	@scripts/apt-install shellcheck
+	shellcheck deploy.sh scripts/* tests/system/boot .ci/run
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict

@@ -1,0 +1,68 @@
+import os
+import random
+from itertools import pairwise
+from pathlib import Path
+from typing import get_args
+
+from tests.process import Voiced
+from tests.room import Room
+from tests.stage import ask, noise, scene, settings
+from voiced.audio.acoustics import Acoustics
+from voiced.audio.simulated import Fault, FaultKind, SimulatedCard
+from voiced.replay import replay
+from voiced.service.logbook import Logbook
+
+TURNS, PERIOD = 1000, 86.4  # 24 hours
+BOUNDS = {"BEEPING": 1, "RECORDING": 15.5, "THINKING": 20, "PLAYBACK": 16}
+
+
+def resident_mb():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def test_a_day_with_a_thousand_turns_and_faults():
+    rng, memory, states, outcomes = random.Random(0), [], [], []
+    faults = [
+        Fault(rng.choice(get_args(FaultKind)), PERIOD * n + rng.uniform(2, 7), rng.uniform(0.1, 4))
+        for n in range(0, TURNS, 5)
+    ]
+
+    def talker():
+        request, rest = scene(6.4, *ask()), noise(10)
+        for _ in range(TURNS):
+            memory.append(resident_mb())
+            yield from [request, *[rest] * 8]
+
+    def keep(entry):
+        if entry["event"] == "state":
+            states.append((entry["t"], entry["state"]))
+        elif entry["event"] == "turn":
+            outcomes.append(entry["outcome"])
+
+    card = SimulatedCard(talker(), acoustics=Acoustics(echo_db=-6), faults=faults)
+    replay(settings(), card, Logbook(keep))
+
+    print(f"{memory[100]:.1f} MB to {memory[-1]:.1f} MB; {outcomes.count('ok')} turns ok")
+    assert len(outcomes) == TURNS
+    assert outcomes.count("ok") >= TURNS - len(faults)
+    assert memory[-1] - memory[100] < 3
+    for (entered, state), (left, _) in pairwise(states):
+        assert state == "IDLE" or left - entered <= BOUNDS[state] + 0.01
+
+
+def test_a_hundred_replugs_leak_nothing():
+    def resources():
+        return [
+            len(list(Path(f"/proc/{voiced.process.pid}/{n}").iterdir())) for n in ("fd", "task")
+        ]
+
+    with Room() as room, Voiced(room.env) as voiced:
+        voiced.expect("ready")
+        counts = []
+        for _ in range(100):
+            room.unplug()
+            voiced.expect("device_lost")
+            room.replug()
+            voiced.expect("device_ready")
+            counts.append(resources())
+    assert min(counts[-5:]) == min(counts[:5])

@@ -23,12 +23,12 @@ test: install-dev
 # Needs root: it boots systemd in namespaces and runs real servers there.
 test-system: install-dev
 	@scripts/apt-install iproute2 openssh-client openssh-server procps qemu-user-static sudo \
-		systemd alsa-utils
+		systemd alsa-utils curl
 	$(BIN)/pytest -q --override-ini addopts= tests/system
 
 lint: install-dev
 	@scripts/apt-install shellcheck
-	shellcheck deploy.sh scripts/* tests/system/boot .ci/run
+	shellcheck deploy.sh scripts/* examples/assistant/install examples/assistant/serve tests/system/boot .ci/run
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict

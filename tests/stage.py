@@ -14,6 +14,7 @@ from voiced.audio.acoustics import Acoustics
 from voiced.audio.frames import RATE, Sound
 from voiced.audio.simulated import SimulatedCard
 from voiced.audio.virtual_time import VirtualTimeLoop
+from voiced.backends.protocol import Backend
 from voiced.replay import replay
 from voiced.service.logbook import Logbook
 
@@ -66,7 +67,7 @@ def pitch(samples, rate=RATE):
     return np.argmax(abs(np.fft.rfft(samples))) * rate / len(samples)
 
 
-class Scripted:
+class Scripted(Backend):
     """A back end that keeps each request, then gives `steps`: events, waits in seconds, errors."""
 
     def __init__(self, *steps):

@@ -5,7 +5,7 @@ import soxr
 from tests.stage import Scripted, ask, clip, find, length, perform, pitch, scene, sine
 from voiced.audio.frames import FRAME, RATE, Sound, decibels, rms
 from voiced.audio.simulated import Fault
-from voiced.backends.protocol import SpeechEnded
+from voiced.backends.protocol import Backend, SpeechEnded
 
 CYCLE = ["BEEPING", "RECORDING", "THINKING", "PLAYBACK", "IDLE"]
 
@@ -93,7 +93,7 @@ def test_a_fixed_time_is_counted_in_frames():
 
 
 def test_the_back_end_may_end_the_speech():
-    class Impatient:
+    class Impatient(Backend):
         async def converse(self, request):
             heard = 0
             async for chunk in request.stream():

@@ -4,7 +4,24 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Text = Annotated[str, Meta(min_length=1)]
+Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+Command = tuple[Annotated[str, Meta(pattern=r"^[^\x00]*$")], ...]
+_HOST = r"([\w.-]+|\[[\da-fA-F:]+\])"
+_PORT = r":([1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])"
+WyomingAddress = Annotated[
+    str,
+    Meta(
+        pattern=rf"^(tcp://{_HOST}{_PORT}/?|unix:///.+)$",
+        description="tcp://HOST:PORT or unix:///PATH",
+    ),
+]
+WebAddress = Annotated[
+    str,
+    Meta(
+        pattern=rf"^https?://{_HOST}({_PORT})?(/[^?#\s]*)?$",
+        description="an http or https URL with no password or query in it",
+    ),
+]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -19,15 +36,33 @@ class Audio(Section, frozen=True):
 
 class Wake(Section, frozen=True):
     words: Annotated[tuple[Text, ...], Meta(min_length=1)] = ("alexa",)
+    trigger: Literal["word", "speech", "manual"] = "word"
 
 
 class Listen(Section, frozen=True):
     seconds: Annotated[float, Meta(ge=0.5, le=120)] | None = None
+    follow_ups: Annotated[int, Meta(ge=0, le=20)] = 3
 
 
 class Backend(Section, frozen=True):
-    kind: Literal["echo"] = "echo"
+    kind: Literal["echo", "command", "pipeline"] = "echo"
+    command: Command = ()
     timeout: Annotated[float, Meta(ge=1, le=600)] = 20.0
+
+
+class Pipeline(Section, frozen=True):
+    stt: WyomingAddress = "tcp://127.0.0.1:10300"
+    language: Text | None = None
+    tts: WyomingAddress = "tcp://127.0.0.1:10200"
+    voice: Text | None = None
+    chat_url: WebAddress = "http://127.0.0.1:8080/v1"
+    model: Text = "default"
+    key_file: Text | None = None
+    prompt: Text = (
+        "You are a voice assistant, and your words are read aloud. "
+        "Answer in one to three short sentences, with no lists or formatting."
+    )
+    command: Command = ()
 
 
 class Recordings(Section, frozen=True):
@@ -44,5 +79,6 @@ class Settings(Section, frozen=True):
     wake: Wake = Wake()
     listen: Listen = Listen()
     backend: Backend = Backend()
+    pipeline: Pipeline = Pipeline()
     recordings: Recordings = Recordings()
     log: Log = Log()

@@ -19,7 +19,8 @@ Table: TypeAlias = dict[str, Any]
 
 SYSTEM_FILE = Path("/etc/voiced/config.toml")
 _SIZE_LIMIT = 1 << 20
-_PATHS = [("recordings", "dir")]
+_PATHS = [("recordings", "dir"), ("pipeline", "key_file")]
+_COMMANDS = ["backend", "pipeline"]
 
 
 def files_in_force(chosen: Path | None) -> list[Path]:
@@ -35,7 +36,10 @@ def load(chosen: Path | None = None, assignments: Sequence[str] = ()) -> Setting
         for path in files_in_force(chosen)
     ]
     layers += [_checked(_parse_assignment(text), "--set", Path.cwd()) for text in assignments]
-    return msgspec.convert(_merged(layers), Settings)
+    settings = msgspec.convert(_merged(layers), Settings)
+    if settings.backend.kind == "command" and not settings.backend.command:
+        raise VoicedError('backend.kind is "command", so backend.command must name a program')
+    return settings
 
 
 def read_toml(path: Path) -> Table:
@@ -83,6 +87,9 @@ def _checked(table: Table, source: str, folder: Path) -> Table:
     for section, key in _PATHS:
         if path := table.get(section, {}).get(key):
             table[section][key] = anchor(path)
+    for section in _COMMANDS:
+        if (command := table.get(section, {}).get("command")) and "/" in command[0]:
+            command[0] = anchor(command[0])
     return table
 
 
@@ -106,6 +113,8 @@ def _explain(message: str) -> str:
         return f"unknown setting {key!r}" + (f"; did you mean {close[0]}?" if close else "")
     if isinstance(kind := known.get(key), inspect.LiteralType):
         return f"{key} must be one of: {', '.join(map(str, kind.values))}"
+    if isinstance(kind, inspect.Metadata) and kind.extra_json_schema:
+        return f"{key} must be {kind.extra_json_schema['description']}"
     problem = problem.replace(" | null", "").replace("`", "").replace("object", "table")
     example = ', such as ["a", "b"]' if problem.startswith("Expected array, got") else ""
     return f"{key}: {problem[0].lower()}{problem[1:]}".replace(", got", f"{example}, got")

@@ -1,6 +1,8 @@
 """Puts the parts together. This is the only place that picks implementations."""
 
+import asyncio
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,6 +14,7 @@ from voiced.audio.capture import Microphone
 from voiced.audio.card import Card
 from voiced.audio.frames import decibels
 from voiced.audio.playback import Speaker
+from voiced.backends.command import Command
 from voiced.backends.echo import Echo
 from voiced.backends.protocol import Backend, Events
 from voiced.config import Settings
@@ -29,7 +32,15 @@ log = structlog.get_logger()
 
 
 def make_backend(settings: Settings) -> Backend:
-    return Echo()
+    match settings.backend.kind:
+        case "echo":
+            return Echo()
+        case "command":
+            return Command(settings.backend.command)
+        case "pipeline":
+            from voiced.backends.pipeline import Pipeline
+
+            return Pipeline(settings)
 
 
 class Daemon:
@@ -44,7 +55,8 @@ class Daemon:
         self.status = Status()
         logbook.listeners.append(self.status)
         self.microphone, self.speaker = Microphone(), Speaker()
-        self.ears, self.controls = Ears(settings), Controls()
+        self.ears = Ears(settings, partial(asyncio.get_running_loop().run_in_executor, None))
+        self.controls = Controls()
         self.archive = Archive(settings.recordings)
         self.backend = backend or make_backend(settings)
         self.machine = Machine(

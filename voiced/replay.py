@@ -2,16 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeAlias
+from contextlib import aclosing
+from typing import TypeAlias, cast
 
 import structlog
 
 from voiced.audio.frames import FRAME_SECONDS
 from voiced.audio.simulated import SimulatedCard
 from voiced.audio.virtual_time import VirtualTimeLoop
-from voiced.backends.protocol import Backend
+from voiced.backends.echo import Echo
+from voiced.backends.protocol import Backend, Events, Request
 from voiced.config import Settings
-from voiced.daemon import Daemon
+from voiced.daemon import Daemon, make_backend
 from voiced.service.logbook import Logbook
 from voiced.tasks import now, running
 from voiced.turn.states import IDLE
@@ -37,7 +39,7 @@ def replay(
             await beside(daemon)
 
     async def main() -> None:
-        daemon = Daemon(settings, card, logbook, backend)
+        daemon = Daemon(settings, card, logbook, backend or _backend_for(settings))
         async with running(card.run()), running(daemon.run()), running(accompany(daemon)):
             await card.talker_done.wait()
             await _settled(daemon)
@@ -49,6 +51,25 @@ def replay(
             runner.run(main())
     finally:
         logbook.clock = None
+
+
+def _backend_for(settings: Settings) -> Backend:
+    backend = make_backend(settings)
+    return backend if isinstance(backend, Echo) else InRealTime(backend)
+
+
+class InRealTime(Backend):
+    """Holds the clock to the wall's while a back end works, so that its waiting shows."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.transcribes = backend.transcribes
+
+    async def converse(self, request: Request) -> Events:
+        with cast(VirtualTimeLoop, asyncio.get_running_loop()).real_time():
+            async with aclosing(self._backend.converse(request)) as events:
+                async for event in events:
+                    yield event
 
 
 async def _settled(daemon: Daemon) -> None:

@@ -75,7 +75,7 @@ class Box:
 
     def configure(self, toml):
         (self.root / "etc/voiced/config.toml").write_text(toml)
-        self.run("systemctl restart voiced")
+        self.run("systemctl restart voiced || ! journalctl -u voiced -n 20")
 
     def status(self):
         return json.loads(self.out("voiced ctl status --json"))

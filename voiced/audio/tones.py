@@ -13,6 +13,10 @@ def beep(rate: int) -> Sound:
     return Sound(_note(BEEP_HZ, 0.2, rate), rate)
 
 
+def error(rate: int) -> Sound:
+    return Sound(np.concatenate([_note(440, 0.12, rate), _note(330, 0.18, rate)]), rate)
+
+
 def test_tone(rate: int) -> Sound:
     return Sound(_note(660, 1.0, rate), rate)
 

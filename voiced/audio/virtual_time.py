@@ -15,16 +15,18 @@ class _Selector(selectors.DefaultSelector):
     def __init__(self) -> None:
         super().__init__()
         self.now = 0.0
+        self.wall = 0.0
         self.real_waits = 0
         self.threads = 0
 
     def select(self, timeout: float | None = None) -> Any:
-        if self.real_waits or timeout is None:
-            started = time.monotonic()
+        if self.real_waits:
             ready = super().select(timeout)
-            self.now += time.monotonic() - started
+            self.now += (wall := time.monotonic()) - self.wall
+            self.wall = wall
             return ready
-        if self.threads and timeout:  # stop the clock, so that each run gives the same result
+        # The clock stops for a thread, so that each run gives the same result.
+        if timeout is None or (self.threads and timeout):
             return super().select(None)
         ready = super().select(0)
         if not ready:
@@ -55,6 +57,7 @@ class VirtualTimeLoop(asyncio.SelectorEventLoop):
     def real_time(self) -> Iterator[None]:
         """Run at the wall clock's pace, as a socket or a subprocess needs."""
         self._clock.real_waits += 1
+        self._clock.wall = time.monotonic()
         try:
             yield
         finally:

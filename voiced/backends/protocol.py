@@ -1,9 +1,11 @@
 """What a back end is: speech goes in as it is captured, and events come out as they happen."""
 
 import asyncio
+import os
+from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +18,7 @@ class Request:
 
     def __init__(self, word: str | None = None) -> None:
         self.word = word
-        self.ended = False
+        self.finished = asyncio.Event()
         self._chunks: list[Samples] = []
         self._news = asyncio.Event()
 
@@ -25,7 +27,7 @@ class Request:
         self._news.set()
 
     def end(self) -> None:
-        self.ended = True
+        self.finished.set()
         self._news.set()
 
     @property
@@ -36,7 +38,7 @@ class Request:
     async def stream(self) -> AsyncIterator[Samples]:
         """The speech from its start, then live until it ends."""
         sent = 0
-        while sent < len(self._chunks) or not self.ended:
+        while sent < len(self._chunks) or not self.finished.is_set():
             if sent < len(self._chunks):
                 sent += 1
                 yield self._chunks[sent - 1]
@@ -45,8 +47,7 @@ class Request:
                 await self._news.wait()
 
     async def whole(self) -> Samples:
-        async for _ in self.stream():
-            pass
+        await self.finished.wait()
         return self.samples
 
 
@@ -62,25 +63,55 @@ class Transcript:
 
 
 @dataclass(frozen=True)
+class Stage:
+    """What the back end waits for from now on. It names timings, and the cause of a timeout."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Sentence:
+    """The words of the audio that follows."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class FollowUp:
     """The reply expects an answer."""
 
 
-Event: TypeAlias = SpeechEnded | Transcript | Sound | FollowUp
+Event: TypeAlias = SpeechEnded | Transcript | Stage | Sentence | Sound | FollowUp
 Events: TypeAlias = AsyncGenerator[Event, None]
 
 
 class BackendError(VoicedError):
     """Ends the turn. Any other exception from a back end is a bug, and ends the process."""
 
-    def __init__(self, stage: str, cause: str) -> None:
+    def __init__(self, stage: str, cause: str, detail: str | None = None) -> None:
+        """`detail` is what a peer said. It may quote the person, so it is logged as `text`."""
         super().__init__(f"{stage}: {cause}")
-        self.stage, self.cause = stage, cause
+        self.stage, self.cause, self.detail = stage, cause, detail or None
 
 
-class Backend(Protocol):
-    async def check(self) -> str:
-        """Make sure that a turn could work, with no side effect, and say what was found."""
+def reason_for(error: OSError) -> str:
+    """asyncio puts "Connect call failed" where the system's own words are more use."""
+    if type(error).__module__ == "builtins" and error.errno:
+        return os.strerror(error.errno)
+    return error.strerror or "the connection failed"
 
+
+class Backend(ABC):
+    transcribes = False
+    """Whether it does nothing with a request until its final `Transcript` has been read."""
+
+    @abstractmethod
     def converse(self, request: Request) -> Events:
         """Called as the recording begins. Closing the generator must abandon all its work."""
+
+    def say(self, text: str) -> Events:
+        raise VoicedError('only backend.kind = "pipeline" can speak a text')
+
+    async def check(self) -> str:
+        """Make sure that a turn could work, with no side effect, and say what was found."""
+        return "it needs nothing"

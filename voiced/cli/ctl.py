@@ -16,6 +16,7 @@ _ACTIONS = {
     "mute": "stop listening, also after a restart",
     "unmute": "listen again",
     "play": "play a sound file once the current turn has ended",
+    "say": "speak a text once the current turn has ended",
     "events": "print each event as a line of JSON",
 }
 
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parsers = {name: actions.add_parser(name, help=text) for name, text in _ACTIONS.items()}
     parsers["status"].add_argument("--json", action="store_true", help="print it as JSON")
     parsers["play"].add_argument("file", type=Path, metavar="FILE")
+    parsers["say"].add_argument("words", nargs="+", metavar="TEXT")
 
 
 def run(context: Context) -> int:
@@ -38,6 +40,10 @@ def run(context: Context) -> int:
                 print(json.dumps(event), flush=True)
         case "play":
             _check(client.ask("play", timeout=None, **_sound(args.file)))
+        case "say":
+            if len(text := " ".join(args.words)) > client.LONGEST_TEXT:
+                raise VoicedError(f"a text may have {client.LONGEST_TEXT} characters at most")
+            _check(client.ask("say", timeout=None, text=text))
         case action:
             client.ask(action)
     return 0

@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from voiced.doctor.finding import Finding
 from voiced.errors import VoicedError
 from voiced.hearing.wake import WakeDetector
 from voiced.models import store
+from voiced.service import client
 
 UNIT = Path("/etc/systemd/system/voiced.service")
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
@@ -52,7 +54,11 @@ def check_detector(settings: Settings) -> Finding:
 
 async def check_backend(settings: Settings) -> Finding:
     try:
-        return Finding("ok", "back end", await make_backend(settings).check())
+        try:  # a running service has keys and a sandbox that this process lacks
+            found = client.ask("check", timeout=60)["found"]
+        except client.NotRunning:
+            found = await make_backend(settings).check()
+        return Finding("ok", "back end", f"{settings.backend.kind}: {found}")
     except VoicedError as error:
         return Finding("FAIL", "back end", str(error), "start it, or correct its settings")
 
@@ -74,7 +80,10 @@ def check_sandbox(settings: Settings) -> Iterator[Finding]:
 
 
 def _files_to_read(settings: Settings) -> list[Path]:
-    return [Path(name) for name in settings.wake.words if Path(name).is_absolute()]
+    names = [*settings.wake.words, settings.pipeline.key_file or ""]
+    for program, *arguments in filter(None, (settings.backend.command, settings.pipeline.command)):
+        names += [shutil.which(program) or program, *filter(os.path.isfile, arguments)]
+    return [Path(name) for name in names if Path(name).is_absolute()]
 
 
 def _service_can_read(path: Path) -> bool:

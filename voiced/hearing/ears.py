@@ -1,19 +1,26 @@
 """Everything that the state machine asks about sound, assembled from the settings."""
 
+from collections.abc import Callable
+from functools import partial
+
 from voiced.audio.frames import Frame, rms
 from voiced.audio.health import MicrophoneHealth
 from voiced.config import Settings
+from voiced.hearing.any_speech import AnySpeech
+from voiced.hearing.completion import CompletionModel
 from voiced.hearing.cue import Cue, Trigger
-from voiced.hearing.listening import FixedTime, Listener, UntilSilence
-from voiced.hearing.speech import SpeechDetector, load_model
+from voiced.hearing.listening import FixedTime, Listener, UntilFinished, Verdict
+from voiced.hearing.speech import load_model
 from voiced.hearing.wake import WakeDetector
 
 
 class Ears:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, in_background: Callable[..., Verdict]) -> None:
+        """`in_background` calls a function, with its arguments, on another thread."""
+        self._settings, self._in_background = settings, in_background
         load_model()  # now, because loading it later would hold up a beep
-        self.trigger: Trigger = WakeDetector(settings.wake.words)
+        self._completion = CompletionModel()
+        self.trigger = _make_trigger(settings)
         self.level = 0.0
         self._health = MicrophoneHealth()
 
@@ -27,4 +34,15 @@ class Ears:
     def listener(self, cue: Cue) -> Listener:
         if seconds := self._settings.listen.seconds:
             return FixedTime(seconds)
-        return UntilSilence(SpeechDetector())
+        self._in_background(self._completion.load)
+        return UntilFinished(cue, partial(self._in_background, self._completion.is_finished))
+
+
+def _make_trigger(settings: Settings) -> Trigger:
+    match settings.wake.trigger:
+        case "word":
+            return WakeDetector(settings.wake.words)
+        case "speech":
+            return AnySpeech()
+        case "manual":
+            return Trigger()

@@ -1,9 +1,13 @@
 """Decides when a request has ended."""
 
 import math
+from collections.abc import Callable
 from typing import Literal, Protocol, TypeAlias
 
+import numpy as np
+
 from voiced.audio.frames import FRAME_SECONDS, Samples
+from voiced.hearing.cue import Cue
 from voiced.hearing.speech import CHUNK_SECONDS, SpeechDetector
 
 Ending: TypeAlias = Literal["silence", "no_speech", "cap", "fixed"]
@@ -11,9 +15,16 @@ Ending: TypeAlias = Literal["silence", "no_speech", "cap", "fixed"]
 _WORD_TAIL = 0.32  # the wake comes up to 0.28 s before the word has ended
 _SHORTEST_SPEECH = 0.09
 _SPEECH_STARTS, _SPEECH_GOES_ON = 0.5, 0.35
-_PAUSE = 0.7
+_ASK_AFTER, _SHORT_PAUSE, _LONG_PAUSE = 0.12, 0.34, 1.1
 _PATIENCE = 5.0
 _CAP = 15.0
+
+
+class Verdict(Protocol):
+    """Whether a sentence is finished, worked out while frames go on arriving."""
+
+    def done(self) -> bool: ...
+    def result(self) -> bool: ...
 
 
 class Listener(Protocol):
@@ -34,33 +45,48 @@ class FixedTime:
         return None if self._frames_left > 0 else "fixed"
 
 
-class UntilSilence:
+class UntilFinished:
+    """A short pause ends a sentence that sounds finished. Any other gets a long one."""
+
     cap = _CAP
 
-    def __init__(self, speech: SpeechDetector) -> None:
-        self._speech = speech
+    def __init__(self, cue: Cue, judge: Callable[[Samples, float], Verdict]) -> None:
+        self._speech, self._judge = SpeechDetector(), judge
+        self._deaf_for = _WORD_TAIL if cue.cause == "word" else 0.0
+        self._frames = [cue.heard]
+        self._verdict: Verdict | None = None
         self._elapsed = self._spoken = self._pause = 0.0
+        self._follow(cue.heard)
+        if cue.cause == "speech":
+            self._spoken = max(self._spoken, _SHORTEST_SPEECH)
 
     def hear(self, frame: Samples) -> Ending | None:
-        for probability in self._speech.push(frame):
-            self._elapsed += CHUNK_SECONDS
-            if self._elapsed > _WORD_TAIL:
-                self._count(probability)
+        self._frames.append(frame)
+        self._follow(frame)
         if not self._begun:
             return "no_speech" if self._elapsed >= _PATIENCE and not self._spoken else None
-        if self._pause >= _PAUSE:
+        if self._pause >= _LONG_PAUSE or (self._pause >= _SHORT_PAUSE and self._sounds_finished):
             return "silence"
+        if self._pause >= _ASK_AFTER and self._verdict is None:
+            self._verdict = self._judge(np.concatenate(self._frames), self._pause)
         return "cap" if self._elapsed + FRAME_SECONDS > self.cap else None
 
     @property
     def _begun(self) -> bool:
         return self._spoken >= _SHORTEST_SPEECH
 
-    def _count(self, probability: float) -> None:
-        if probability >= (_SPEECH_STARTS if self._pause else _SPEECH_GOES_ON):
-            self._spoken += CHUNK_SECONDS
-            self._pause = 0.0
-        else:
-            self._pause += CHUNK_SECONDS
-            if not self._begun:
-                self._spoken = 0.0
+    @property
+    def _sounds_finished(self) -> bool:
+        return bool(self._verdict and self._verdict.done() and self._verdict.result())
+
+    def _follow(self, samples: Samples) -> None:
+        for probability in self._speech.push(samples):
+            self._elapsed += CHUNK_SECONDS
+            threshold = _SPEECH_STARTS if self._pause else _SPEECH_GOES_ON
+            if probability >= threshold and self._elapsed > self._deaf_for:
+                self._spoken += CHUNK_SECONDS
+                self._pause, self._verdict = 0.0, None
+            else:
+                self._pause += CHUNK_SECONDS
+                if not self._begun:
+                    self._spoken = 0.0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from voiced.audio.frames import FRAME_SECONDS, Samples
 from voiced.errors import VoicedError
-from voiced.hearing.cue import Cue
+from voiced.hearing.cue import Cue, Trigger
 from voiced.hearing.openwakeword import OpenWakeWord
 from voiced.models import store
 
@@ -34,7 +34,7 @@ def find_models(words: Sequence[str]) -> dict[str, Path]:
     return models
 
 
-class WakeDetector:
+class WakeDetector(Trigger):
     def __init__(self, words: Sequence[str]) -> None:
         self._scorer = OpenWakeWord(find_models(words))
         self.reset()

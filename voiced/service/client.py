@@ -12,6 +12,7 @@ from voiced.files import control_socket
 
 SERVICE_SOCKET = Path("/run/voiced/control.sock")
 LONGEST_SOUND = 300  # seconds
+LONGEST_TEXT = 5000  # characters
 HIGHEST_RATE = 48_000
 
 

@@ -12,9 +12,9 @@ import structlog
 from msgspec import Meta
 
 from voiced.audio.frames import Sound, from_pcm16
-from voiced.backends.protocol import Events
+from voiced.backends.protocol import Backend, Events
 from voiced.errors import VoicedError
-from voiced.service.client import HIGHEST_RATE, LONGEST_SOUND
+from voiced.service.client import HIGHEST_RATE, LONGEST_SOUND, LONGEST_TEXT
 from voiced.service.logbook import Entry, Logbook
 
 log = structlog.get_logger()
@@ -25,12 +25,15 @@ _MOST_UNREAD = 1 << 16  # bytes of events, after which a listener is dropped
 
 
 class Request(msgspec.Struct, forbid_unknown_fields=True):
-    command: Literal["status", "wake", "stop", "mute", "unmute", "play", "events"]
+    command: Literal["status", "wake", "stop", "mute", "unmute", "play", "say", "check", "events"]
+    text: Annotated[str, Meta(max_length=LONGEST_TEXT)] = ""
     rate: Annotated[int, Meta(ge=1000, le=HIGHEST_RATE)] = HIGHEST_RATE
     samples: Annotated[int, Meta(ge=0)] = 0  # of 16-bit mono audio, which follows the line
 
 
 class Controlled(Protocol):
+    backend: Backend
+
     def report(self) -> dict[str, Any]: ...
     def wake(self) -> None: ...
     def stop(self) -> None: ...
@@ -97,6 +100,11 @@ class ControlServer:
                 await self._daemon.mute(request.command == "mute")
             case "play":
                 return {"outcome": await self._daemon.announce(_sounds(body, request.rate))}
+            case "say":
+                speech = self._daemon.backend.say(request.text)
+                return {"outcome": await self._daemon.announce(speech)}
+            case "check":
+                return {"found": await self._daemon.backend.check()}
         return {}
 
     async def _stream_events(

@@ -11,7 +11,6 @@ _COUNTED = {
     "device_lost": "devices_lost",
     "speaker_failed": "speaker_failures",
     "speaker_underflow": "speaker_underflows",
-    "watchdog": "overstays",
 }
 _SUCCEEDED = ("ok", "empty")
 _FAILED = ("error", "timeout", "speaker_failed", "device_lost")
@@ -23,7 +22,9 @@ class Status:
         self.device: str | None = None
         self.capturing = self.muted = self.started = False
         self.problems: dict[str, str] = {}
-        self.counters = Counter(dict.fromkeys([*_COUNTED.values(), "sent", "failed"], 0))
+        self.counters = Counter(
+            dict.fromkeys([*_COUNTED.values(), "overstays", "sent", "failed"], 0)
+        )
         self.last_turn: Entry | None = None
 
     def __call__(self, entry: Entry) -> None:
@@ -44,6 +45,8 @@ class Status:
                 self.problems.pop("microphone", None)
             case {"event": "speaker_failed", "cause": cause}:
                 self.problems["speaker"] = cause
+            case {"event": "backend_failed", "stage": stage, "cause": cause}:
+                self.problems["back end"] = f"{stage}: {cause}"
             case {"event": "mute", "muted": muted}:
                 self.muted = muted
             case {"event": "turn"}:
@@ -54,8 +57,11 @@ class Status:
         outcome = entry["outcome"]
         self.counters["sent"] += outcome in _SUCCEEDED and entry["trigger"] != "announcement"
         self.counters["failed"] += outcome in _FAILED
+        self.counters["overstays"] += outcome == "timeout"
         if outcome == "ok":
             self.problems.pop("speaker", None)
+        if outcome in _SUCCEEDED and entry["trigger"] != "announcement":
+            self.problems.pop("back end", None)
 
     @property
     def summary(self) -> str:

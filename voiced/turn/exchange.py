@@ -7,9 +7,21 @@ import structlog
 
 from voiced.audio.frames import Sound
 from voiced.audio.playback import Playback
-from voiced.backends.protocol import BackendError, Events, SpeechEnded, Transcript
+from voiced.backends.protocol import (
+    BackendError,
+    Event,
+    Events,
+    FollowUp,
+    Sentence,
+    SpeechEnded,
+    Stage,
+    Transcript,
+)
+from voiced.tasks import now
 
 log = structlog.get_logger()
+
+_LONGEST_REPLY = 600  # seconds
 
 
 class Exchange:
@@ -19,21 +31,53 @@ class Exchange:
         self.answered = asyncio.Event()
         """The reply's first audio has come, or none will."""
         self.error: BackendError | None = None
+        self.follow_up = False
+        self.stage = "reply"
         self._events = events
+        self._stages: list[tuple[str, float]] = []
+        self._answered_at: float | None = None
 
     async def run(self) -> None:
         try:
             async with aclosing(self._events) as events:
                 async for event in events:
-                    match event:
-                        case SpeechEnded():
-                            self.heard_enough.set()
-                        case Transcript(text, final):
-                            log.info("transcript", text=text, final=final)
-                        case Sound() if event.seconds:
-                            self.answered.set()
-                            await self.reply.write(event)
+                    await self._take(event)
         except BackendError as error:
             self.error = error
         self.reply.finish()
+        self._answer()
+
+    def timings(self, since: float) -> dict[str, int]:
+        """The milliseconds that each stage took, from `since` up to the first audio."""
+        timings, end = {}, self._answered_at or now()
+        for name, start in reversed(self._stages):
+            timings[f"{name}_ms"] = round(1000 * max(0, end - max(start, since)))
+            end = start
+        return dict(reversed(timings.items()))
+
+    async def _take(self, event: Event) -> None:
+        match event:
+            case SpeechEnded():
+                self.heard_enough.set()
+            case Transcript(text, final):
+                (log.info if final else log.debug)("transcript", text=text, final=final)
+                if final:
+                    self.heard_enough.set()
+            case Stage(name):
+                self.stage = name
+                if not self.answered.is_set():
+                    self._stages.append((name, now()))
+            case Sentence(text):
+                log.info("reply", text=text)
+            case FollowUp():
+                self.follow_up = True
+            case Sound() if event.seconds:
+                if self.reply.seconds + event.seconds > _LONGEST_REPLY:
+                    raise BackendError(self.stage, f"the reply is over {_LONGEST_REPLY} s long")
+                self._answer()
+                await self.reply.write(event)
+                await asyncio.sleep(0)  # let the reply start, however fast the rest comes
+
+    def _answer(self) -> None:
+        self._answered_at = self._answered_at or now()
         self.answered.set()

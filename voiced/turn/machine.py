@@ -10,6 +10,7 @@ import asyncio
 import math
 from contextlib import aclosing, suppress
 from itertools import count
+from typing import NoReturn
 
 import structlog
 from structlog.contextvars import bound_contextvars
@@ -19,7 +20,7 @@ from voiced.audio.archive import Archive
 from voiced.audio.capture import Microphone
 from voiced.audio.frames import Frame
 from voiced.audio.playback import Playback, Speaker
-from voiced.backends.protocol import Backend
+from voiced.backends.protocol import Backend, BackendError
 from voiced.config import Settings
 from voiced.hearing.cue import Cue
 from voiced.hearing.ears import Ears
@@ -60,6 +61,8 @@ class Machine:
         self._controls, self._archive = controls, archive
         self._inbox = Inbox(microphone.queue)
         self._turn_ids = count(1)
+        self._follow_ups_left = 0
+        self._deaf_until = -math.inf
         self._entered_at = self._heard_until = now()
         self._report: dict[str, float] = {}
 
@@ -70,6 +73,7 @@ class Machine:
             self._enter(IDLE)
             while not self._speaker.failed and (opening := await self._idle(until)):
                 self._controls.take_stop()
+                self._follow_ups_left = self._settings.listen.follow_ups
                 while opening:
                     opening = await self._turn(opening)
         if self._speaker.failed and self._speaker.present:
@@ -92,7 +96,10 @@ class Machine:
         outcome, sequel, self._report = "shutdown", None, {}
         with bound_contextvars(turn_id=next(self._turn_ids)):
             try:
-                await (self._converse(opening) if isinstance(opening, Cue) else self._say(opening))
+                if isinstance(opening, Cue):
+                    sequel = await self._converse(opening)
+                else:
+                    sequel = await self._announce(opening)
                 outcome = "ok"
             except TurnEnded as ended:
                 outcome, sequel = ended.outcome, ended.sequel
@@ -107,20 +114,30 @@ class Machine:
                     opening.settle(outcome)
         return sequel
 
-    async def _converse(self, cue: Cue) -> None:
-        if cue.word:
+    async def _converse(self, cue: Cue) -> Cue | None:
+        if cue.cause == "word":
             log.info("wake", word=cue.word, score=round(cue.score, 3))
         recording = Recording(cue, self._ears.listener(cue), self._heard_until)
         exchange = Exchange(self._backend.converse(recording.request), Playback(self._speaker))
         async with running(exchange.run()):
-            await self._beep(recording)
+            if cue.beeps:
+                await self._beep(recording)
             await self._record(recording, exchange)
             await self._answer(exchange)
+        if exchange.follow_up and self._follow_ups_left:
+            self._follow_ups_left -= 1
+            return self._follow_up()
+        return None
 
-    async def _say(self, announcement: Announcement) -> None:
+    async def _announce(self, announcement: Announcement) -> Cue | None:
         exchange = Exchange(announcement.events, Playback(self._speaker))
         async with running(exchange.run()):
             await self._answer(exchange)
+        return self._follow_up() if exchange.follow_up else None
+
+    def _follow_up(self) -> Cue | None:
+        self._deaf_until = self._speaker.quiet_at + _ECHO_TAIL
+        return None if self._controls.muted else Cue("follow_up")
 
     async def _beep(self, recording: Recording) -> None:
         beep = self._speaker.play(tones.beep(self._speaker.rate))
@@ -140,6 +157,8 @@ class Machine:
                 else:
                     recording.reason = "backend"
         self._controls.take_wake()  # it was already listening
+        if recording.reason not in ("silence", "no_speech"):
+            self._ears.trigger.cut_off()
         origin = self._microphone.origin
         start, end = round(recording.start - origin, 3), round(recording.end - origin, 3)
         log.info("utterance", start=start, end=end, reason=recording.reason or "cap")
@@ -149,11 +168,22 @@ class Machine:
         self._archive.keep(recording.request.samples)
 
     async def _answer(self, exchange: Exchange) -> None:
-        reply = exchange.reply
-        self._enter(THINKING, self._settings.backend.timeout)
-        await self._attend(exchange.answered)
-        if not reply.seconds:
-            raise TurnEnded("error" if exchange.error else "empty")
+        began = now()
+        try:
+            self._enter(THINKING, self._settings.backend.timeout)
+            await self._attend(exchange.answered)
+            if exchange.reply.seconds:
+                await self._play(exchange.reply)
+        except Overstayed:
+            self._fail(BackendError(exchange.stage, "it took too long"), "timeout")
+        finally:
+            self._report |= exchange.timings(since=began)
+        if exchange.error:
+            self._fail(exchange.error, "error")
+        if not exchange.reply.seconds:
+            raise TurnEnded("empty")
+
+    async def _play(self, reply: Playback) -> None:
         reply.start()
         self._enter(PLAYBACK)
         self._watchdog.follow(
@@ -166,10 +196,17 @@ class Machine:
 
     async def _attend(self, done: asyncio.Event) -> None:
         """Wait for `done`, unless the person cuts in."""
-        while await self._next(done, self._controls.woken):
-            pass
+        while frame := await self._next(done, self._controls.woken):
+            if self.state is THINKING:
+                self._ears.trigger.overhear(frame.samples)
         if self._controls.take_wake():
             raise Interrupted(Cue("manual"))
+
+    def _fail(self, error: BackendError, outcome: str) -> NoReturn:
+        detail = {"text": error.detail} if error.detail else {}
+        log.error("backend_failed", stage=error.stage, cause=error.cause, **detail)
+        self._speaker.play(tones.error(self._speaker.rate))  # IDLE is deaf while it sounds
+        raise TurnEnded(outcome)
 
     async def _next(self, *events: asyncio.Event) -> Frame | None:
         """The next frame, or None once one of `events` is set."""
@@ -181,7 +218,7 @@ class Machine:
             watchdog.feed()
             self.frames_taken += 1
             self._heard_until = frame.end
-            if frame.time >= controls.muted_until:
+            if frame.time >= max(controls.muted_until, self._deaf_until):
                 return self._ears.prepare(frame)
             if controls.muted and self.state in (BEEPING, RECORDING):
                 raise TurnEnded("muted")
@@ -190,7 +227,6 @@ class Machine:
         if self.state is not IDLE and controls.take_stop():
             raise TurnEnded("stopped")
         if watchdog.expired.is_set():
-            log.warning("watchdog", state=self.state)
             raise Overstayed
         return None
 

@@ -19,9 +19,13 @@ class Recording:
         self.beep_gone_at = -math.inf
         self._listener = listener
         self._notch = BeepNotch()
+        if len(cue.heard):
+            self.request.add(cue.heard)
 
     def add(self, frame: Frame) -> None:
         if self.reason is None:
+            if self.start == self.end:
+                self.start = frame.time
             samples = self._notch.push(frame.samples, beeping=frame.time < self.beep_gone_at)
             self.request.add(samples)
             self.end = frame.end

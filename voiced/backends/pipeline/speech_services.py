@@ -1,0 +1,180 @@
+"""Clients for Wyoming's speech-to-text and text-to-speech services."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import Any, ClassVar, cast
+from urllib.parse import urlsplit
+
+from wyoming import asr, audio, info, tts
+from wyoming.event import Event, Eventable, async_read_event, async_write_event
+
+from voiced.audio.frames import RATE, Sound, to_pcm16
+from voiced.backends.pipeline.retry import Retries, Stalled
+from voiced.backends.protocol import BackendError, Request, Transcript, reason_for
+from voiced.backends.wav import BadAudio, PcmDecoder
+from voiced.tasks import now, running
+
+_CONNECT_DEADLINE = 3.0
+_LARGEST_EVENT = 1 << 24
+_LONGEST_SENTENCE = 120  # seconds
+
+
+class _Link:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+
+    async def send(self, event: Eventable) -> None:
+        if not self._writer.is_closing():  # `receive` will say why
+            with suppress(OSError):
+                await async_write_event(event.event(), self._writer)
+
+    async def receive(self) -> Event:
+        event = await async_read_event(cast(asyncio.StreamReader, self))
+        if event is None:
+            raise ValueError
+        return event
+
+    # What the library reads through, since it would believe any length that it is sent.
+
+    async def readline(self) -> bytes:
+        if line := await self._reader.readline():
+            return line
+        raise EOFError
+
+    async def readexactly(self, count: int) -> bytes:
+        if count > _LARGEST_EVENT:
+            raise ValueError
+        return await self._reader.readexactly(count)
+
+
+class _Service:
+    stage: ClassVar[str]
+    kind: ClassVar[str]
+
+    def __init__(self, uri: str, choice: str | None, patience: float) -> None:
+        self._uri, self._choice, self._patience = uri, choice, patience
+
+    async def check(self) -> str:
+        async with self._connect() as link, asyncio.timeout(self._patience):
+            await link.send(info.Describe())
+            programs = (await self._receive(link)).data.get(self.kind)
+            if not programs:
+                raise BackendError(self.stage, f"{self._uri} is not a Wyoming {self.kind} service")
+            return f"{programs[0]['name']} answers at {self._uri}"
+
+    @asynccontextmanager
+    async def _connect(self) -> AsyncIterator[_Link]:
+        """Turns whatever a server can do wrong into a `BackendError`."""
+        address, writer = urlsplit(self._uri), None
+        try:
+            async with asyncio.timeout(_CONNECT_DEADLINE):
+                if address.scheme == "unix":
+                    reader, writer = await asyncio.open_unix_connection(address.path)
+                else:
+                    reader, writer = await asyncio.open_connection(address.hostname, address.port)
+            yield _Link(reader, writer)
+        except TimeoutError:
+            raise Stalled(self.stage, f"{self._uri} does not answer") from None
+        except OSError as error:
+            raise BackendError(self.stage, f"{self._uri}: {reason_for(error)}") from None
+        except EOFError:
+            raise BackendError(self.stage, f"{self._uri} hung up") from None
+        except BadAudio as error:
+            raise BackendError(self.stage, f"{self._uri} sent {error}") from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise BackendError(self.stage, f"{self._uri} sent something not Wyoming") from None
+        finally:
+            if writer:
+                writer.transport.abort()
+
+    async def _receive(self, link: _Link) -> Event:
+        event = await link.receive()
+        if event.type == "error":
+            detail = str(event.data.get("text"))[:300]
+            raise BackendError(self.stage, f"{self._uri} reported an error", detail)
+        return event
+
+
+class Transcriber(_Service):
+    stage, kind = "transcribe", "asr"
+
+    async def transcribe(self, request: Request) -> AsyncGenerator[Transcript, None]:
+        """Partial transcripts, then the final one. A retry sends the kept audio again."""
+        retries = Retries()
+        while True:
+            try:
+                async with aclosing(self._attempt(request)) as transcripts:
+                    async for transcript in transcripts:
+                        yield transcript
+                retries.succeeded()
+                return
+            except BackendError as error:
+                await request.whole()  # do not use up the tries while the person is still talking
+                await retries.after(error)
+
+    async def _attempt(self, request: Request) -> AsyncGenerator[Transcript, None]:
+        async with self._connect() as link, running(self._send(link, request)):
+            while True:
+                event = await self._receive_in_time(link, request)
+                if event.type in ("transcript", "transcript-chunk"):
+                    transcript = Transcript(_text(event.data["text"]), event.type == "transcript")
+                    if transcript.final:
+                        break
+                    yield transcript
+        yield transcript
+
+    async def _receive_in_time(self, link: _Link, request: Request) -> Event:
+        """The server may be silent for as long as the person speaks."""
+
+        async def start_clock() -> None:
+            await request.finished.wait()
+            deadline.reschedule(now() + self._patience)
+
+        async with asyncio.timeout(None) as deadline, running(start_clock()):
+            return await self._receive(link)
+
+    async def _send(self, link: _Link, request: Request) -> None:
+        await link.send(asr.Transcribe(language=self._choice))
+        await link.send(audio.AudioStart(RATE, 2, 1))
+        async for samples in request.stream():
+            await link.send(audio.AudioChunk(RATE, 2, 1, to_pcm16(samples)))
+        await link.send(audio.AudioStop())
+
+
+class Synthesizer(_Service):
+    stage, kind = "synthesize", "tts"
+
+    async def synthesize(self, sentence: str) -> list[Sound]:
+        """All of the sentence or none, so that a retry never repeats what has been spoken."""
+        retries = Retries()
+        while True:
+            try:
+                sounds = await self._attempt(sentence)
+            except BackendError as error:
+                await retries.after(error)
+            else:
+                retries.succeeded()
+                return sounds
+
+    async def _attempt(self, sentence: str) -> list[Sound]:
+        voice = tts.SynthesizeVoice(self._choice) if self._choice else None
+        sounds: list[Sound] = []
+        decoder, seconds = None, 0.0
+        async with self._connect() as link:
+            await link.send(tts.Synthesize(sentence, voice))
+            while seconds <= _LONGEST_SENTENCE:
+                async with asyncio.timeout(self._patience):
+                    event = await self._receive(link)
+                if event.type == "audio-stop":
+                    return sounds
+                if event.type == "audio-chunk":
+                    chunk = audio.AudioChunk.from_event(event)
+                    decoder = decoder or PcmDecoder(int(chunk.rate), chunk.width, chunk.channels)
+                    sounds.append(decoder.decode(chunk.audio))
+                    seconds += sounds[-1].seconds
+        raise BackendError(self.stage, f"one sentence lasts over {_LONGEST_SENTENCE} s")
+
+
+def _text(value: Any) -> str:
+    return " ".join(value.encode(errors="replace").decode().split())

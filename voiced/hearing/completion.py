@@ -1,0 +1,76 @@
+"""Judges from its sound whether a sentence is finished.
+
+Two signs count. Smart Turn, a model trained on conversation, knows fillers and intonation. And a
+voice fades as it ends a sentence. Each alone is too often wrong to act on, but they err apart, and
+one decibel of fading is worth about as much as one unit of the model's log-odds.
+"""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from voiced.audio.frames import RATE, Samples
+from voiced.models import store
+from voiced.models.runtime import open_model
+
+_SPAN = 8 * RATE
+_WINDOW, _HOP, _BANDS = 400, 160, 80
+_ENDING = 50  # hops
+_ENOUGH_EVIDENCE = 9.0
+_SUREST = 4.5  # the model's log-odds go no higher
+
+
+class CompletionModel:
+    """Too slow for the event loop: call it from another thread."""
+
+    def __init__(self) -> None:
+        self._path = store.stock("smart_turn")
+
+    @cached_property
+    def _session(self) -> Any:
+        return open_model(self._path)
+
+    def load(self) -> object:
+        return self._session
+
+    def is_finished(self, audio: Samples, pause: float) -> bool:
+        """`audio` ends with `pause` seconds of no speech."""
+        fade = _fade(audio[: len(audio) - round(pause * RATE)])
+        if fade + _SUREST < _ENOUGH_EVIDENCE:
+            return False
+        odds = self._log_odds(audio)
+        return odds > 0 and odds + fade >= _ENOUGH_EVIDENCE
+
+    def _log_odds(self, speech: Samples) -> float:
+        features = _whisper_features(np.pad(speech[-_SPAN:], (max(0, _SPAN - len(speech)), 0)))
+        finished = self._session.run(None, {"input_features": features[np.newaxis]})[0].item()
+        return math.log((finished + 1e-6) / (1 - finished + 1e-6))
+
+
+def _fade(speech: Samples) -> float:
+    """How many decibels the last half second lies below the loud parts."""
+    power = np.square(speech[len(speech) % _HOP :].reshape(-1, _HOP)).mean(axis=1) + 1e-12
+    loud = np.percentile(power[power >= power.max() / 1000], 90)
+    return 10 * math.log10(loud / power[-_ENDING:].mean())
+
+
+def _whisper_features(audio: Samples) -> Samples:
+    audio = (audio - audio.mean()) / np.sqrt(audio.var() + 1e-7)
+    windows = sliding_window_view(np.pad(audio, _WINDOW // 2, "reflect"), _WINDOW)[::_HOP][:-1]
+    power = np.abs(np.fft.rfft(windows * np.hanning(_WINDOW + 1)[:-1].astype(np.float32))) ** 2
+    bels = np.log10(np.maximum(_mel_bank() @ power.T, 1e-10))
+    features: Samples = (np.maximum(bels, bels.max() - 8) + 4) / 4
+    return features
+
+
+def _mel_bank() -> Samples:
+    """Triangles of equal area on Slaney's scale, which is linear up to 1 kHz, or 15 mels."""
+    mels = np.linspace(0, 15 + 27 * np.log(8) / np.log(6.4), _BANDS + 2)
+    edges = np.where(mels < 15, mels * 200 / 3, 1000 * 6.4 ** ((mels - 15) / 27))
+    hertz = np.fft.rfftfreq(_WINDOW, 1 / RATE)
+    triangles = sliding_window_view(edges, 3)
+    bank = [np.interp(hertz, corners, [0, 2 / np.ptp(corners), 0]) for corners in triangles]
+    return np.array(bank, np.float32)

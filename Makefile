@@ -34,7 +34,7 @@ lint: install-dev
 	$(BIN)/mypy --strict
 
 install:
-	@scripts/apt-install python3-venv libportaudio2
+	@scripts/apt-install python3-venv libportaudio2 libspeexdsp1
 	@$(MAKE) --no-print-directory $(VENV)/.installed
 
 install-dev: install

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from voiced import config_files
+from voiced import config_files, profiles
 from voiced.service.logbook import Logbook
 
 
@@ -16,6 +16,7 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     monkeypatch.setattr(config_files, "SYSTEM_FILE", tmp_path / "etc/config.toml")
+    monkeypatch.setattr(profiles, "SERVICE_FOLDER", tmp_path / "var/profiles")
 
 
 @pytest.fixture

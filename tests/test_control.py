@@ -47,7 +47,10 @@ def test_nothing_is_scored_or_kept_while_muted(tmp_path):
     async def mute(daemon):
         await daemon.mute(True)
         prepare = daemon.ears.prepare
-        daemon.ears.prepare = lambda frame: (prepared.append(frame.time), prepare(frame))[1]
+        daemon.ears.prepare = lambda frame, tape: (
+            prepared.append(frame.time),
+            prepare(frame, tape),
+        )[1]
         with pytest.raises(VoicedError, match="muted"):
             daemon.wake()
 

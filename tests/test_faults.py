@@ -99,7 +99,9 @@ def test_promises_hold_under_any_faults(faults, steps, wakes, latency, echo_db, 
 
     async def watch(daemon):
         prepare = daemon.ears.prepare
-        daemon.ears.prepare = lambda frame: (seen.append(frame.index), prepare(frame))[1]
+        daemon.ears.prepare = lambda frame, tape: (seen.append(frame.index), prepare(frame, tape))[
+            1
+        ]
         while True:
             await asyncio.sleep(0.1)
             if daemon.machine.state == "IDLE":

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+import soundfile
 
 from tests.process import Voiced, patched, speech
 from tests.room import DEVICE, Room
@@ -120,3 +121,19 @@ def test_a_terminal_gets_a_live_meter_and_ctrl_c():
             assert process.wait(10) == 0
     os.close(ours), os.close(theirs)
     assert re.search(rb"\r\x1b\[KIDLE +\[[#.]+\] +-\d+ dB  wake 0\.00", screen)
+
+
+def test_a_reply_is_interrupted_with_echo_on(tmp_path):
+    soundfile.write(story := tmp_path / "story.wav", clip("story"), 16_000)
+    reply = f'backend.command=["cat", "{story}"]'
+    settings = ["barge_in.mode=wake", "backend.kind=command", reply]
+    with Room(echo=1.0) as room, Voiced(room.env, *(f"--set={s}" for s in settings)) as voiced:
+        voiced.expect("ready")
+        room.say(speech("alexa", "lamp"))
+        voiced.expect("state", state="PLAYBACK")
+        time.sleep(3)
+        start = room.say(speech("alexa"))
+        assert voiced.expect("turn")["outcome"] == "interrupted"
+        assert voiced.expect("turn")["outcome"] == "no_speech"
+        assert voiced.values("barge_in", "mode") == ["wake"]
+        assert not room.heard(start + 2).any()

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+Name = Annotated[str, Meta(pattern=r"^\w[\w -]{0,63}$", description="letters, digits, - and _")]
 Command = tuple[Annotated[str, Meta(pattern=r"^[^\x00]*$")], ...]
 _HOST = r"([\w.-]+|\[[\da-fA-F:]+\])"
 _PORT = r":([1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])"
@@ -32,6 +33,8 @@ class Audio(Section, frozen=True):
     device: Text | None = None
     output_device: Text | None = None
     channel: Annotated[int, Meta(ge=0, le=63)] | None = None
+    gain_db: Annotated[float, Meta(ge=-20, le=30)] = 0.0
+    echo_tail: Annotated[float, Meta(ge=0, le=2)] = 0.25
 
 
 class Wake(Section, frozen=True):
@@ -42,6 +45,13 @@ class Wake(Section, frozen=True):
 class Listen(Section, frozen=True):
     seconds: Annotated[float, Meta(ge=0.5, le=120)] | None = None
     follow_ups: Annotated[int, Meta(ge=0, le=20)] = 3
+
+
+class BargeIn(Section, frozen=True):
+    mode: Literal["off", "wake", "speech", "level"] = "off"
+    level: Annotated[float, Meta(gt=0, le=1)] = 0.12
+    cancel_echo: bool = True
+    stop_words: tuple[Text, ...] = ("stop", "cancel")
 
 
 class Backend(Section, frozen=True):
@@ -75,9 +85,11 @@ class Log(Section, frozen=True):
 
 
 class Settings(Section, frozen=True):
+    profile: Name | None = None
     audio: Audio = Audio()
     wake: Wake = Wake()
     listen: Listen = Listen()
+    barge_in: BargeIn = BargeIn()
     backend: Backend = Backend()
     pipeline: Pipeline = Pipeline()
     recordings: Recordings = Recordings()

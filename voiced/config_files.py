@@ -1,4 +1,4 @@
-"""Layers the settings files and `--set` into one validated `Settings`."""
+"""Layers the room profile, the settings files and `--set` into one validated `Settings`."""
 
 import difflib
 import os
@@ -11,14 +11,14 @@ from typing import Any, TypeAlias
 import msgspec
 from msgspec import inspect
 
+from voiced import profiles
 from voiced.config import Settings
 from voiced.errors import VoicedError
-from voiced.files import xdg
+from voiced.files import read_toml, xdg
 
 Table: TypeAlias = dict[str, Any]
 
 SYSTEM_FILE = Path("/etc/voiced/config.toml")
-_SIZE_LIMIT = 1 << 20
 _PATHS = [("recordings", "dir"), ("pipeline", "key_file")]
 _COMMANDS = ["backend", "pipeline"]
 
@@ -30,31 +30,20 @@ def files_in_force(chosen: Path | None) -> list[Path]:
     return [path for path in usual if os.path.lexists(path)]
 
 
-def load(chosen: Path | None = None, assignments: Sequence[str] = ()) -> Settings:
+def load(
+    chosen: Path | None = None, assignments: Sequence[str] = (), *, profile: bool = True
+) -> Settings:
     layers = [
         _checked(read_toml(path), str(path), path.absolute().parent)
         for path in files_in_force(chosen)
     ]
     layers += [_checked(_parse_assignment(text), "--set", Path.cwd()) for text in assignments]
+    if profile and (path := profiles.find(_merged(layers).get("profile"))):
+        layers.insert(0, _checked(profiles.read(path).settings, str(path), path.parent))
     settings = msgspec.convert(_merged(layers), Settings)
     if settings.backend.kind == "command" and not settings.backend.command:
         raise VoicedError('backend.kind is "command", so backend.command must name a program')
     return settings
-
-
-def read_toml(path: Path) -> Table:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_SIZE_LIMIT + 1)
-        if len(text) > _SIZE_LIMIT:
-            raise VoicedError(f"{path} is over 1 MiB, too large to be settings")
-        return tomllib.loads(text)
-    except OSError as error:
-        raise VoicedError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise VoicedError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise VoicedError(f"{path} is not valid TOML: {error}") from None
 
 
 def _parse_assignment(text: str) -> Table:
@@ -111,7 +100,10 @@ def _explain(message: str) -> str:
         misplaced = [name for name in known if name.endswith(f".{unknown[1]}")]
         close = misplaced or difflib.get_close_matches(key, known, 1)
         return f"unknown setting {key!r}" + (f"; did you mean {close[0]}?" if close else "")
-    if isinstance(kind := known.get(key), inspect.LiteralType):
+    kind = known.get(key)
+    if isinstance(kind, inspect.UnionType):  # with None, which TOML cannot express
+        kind = kind.types[0]
+    if isinstance(kind, inspect.LiteralType):
         return f"{key} must be one of: {', '.join(map(str, kind.values))}"
     if isinstance(kind, inspect.Metadata) and kind.extra_json_schema:
         return f"{key} must be {kind.extra_json_schema['description']}"

@@ -2,16 +2,19 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import structlog
 
-from voiced import __version__
+from voiced import __version__, profiles
 from voiced.audio.archive import Archive
 from voiced.audio.capture import Microphone
 from voiced.audio.card import Card
+from voiced.audio.devices import without_card_number
 from voiced.audio.frames import decibels
 from voiced.audio.playback import Speaker
 from voiced.backends.command import Command
@@ -20,7 +23,7 @@ from voiced.backends.protocol import Backend, Events
 from voiced.config import Settings
 from voiced.errors import VoicedError
 from voiced.hearing.ears import Ears
-from voiced.service.logbook import Logbook
+from voiced.service.logbook import Entry, Logbook
 from voiced.service.memory import Memory
 from voiced.service.status import Status
 from voiced.supervisor import Supervisor
@@ -43,6 +46,11 @@ def make_backend(settings: Settings) -> Backend:
             return Pipeline(settings)
 
 
+def _profile_of(settings: Settings) -> profiles.Profile | None:
+    path = profiles.find(settings.profile)
+    return profiles.read(path) if path else None
+
+
 class Daemon:
     def __init__(
         self,
@@ -51,9 +59,12 @@ class Daemon:
         logbook: Logbook,
         backend: Backend | None = None,
         state_folder: Path | None = None,
+        reread: Callable[[], Settings] | None = None,
     ) -> None:
+        self._settings, self._reread = settings, reread
         self.status = Status()
-        logbook.listeners.append(self.status)
+        logbook.listeners += [self.status, self._compare_with_profile]
+        self._profile = _profile_of(settings)
         self.microphone, self.speaker = Microphone(), Speaker()
         self.ears = Ears(settings, partial(asyncio.get_running_loop().run_in_executor, None))
         self.controls = Controls()
@@ -113,6 +124,27 @@ class Daemon:
         self._require_device()
         self.controls.announce(announcement := Announcement(events))
         return await announcement.outcome
+
+    @asynccontextmanager
+    async def lend(self) -> AsyncIterator[None]:
+        """Let `voiced calibrate` have the card, then take up the profile that it has written."""
+        self.controls.stop()
+        async with self._supervisor.lend("voiced calibrate"):
+            yield
+            try:
+                settings = self._reread() if self._reread else self._settings
+                self.ears.configure(settings)
+                self._profile = _profile_of(settings)
+                log.info("profile", name=settings.profile, barge_in=settings.barge_in.mode)
+            except VoicedError as error:
+                log.warning("profile_ignored", cause=str(error))
+
+    def _compare_with_profile(self, entry: Entry) -> None:
+        if self._profile and entry["event"] in ("ready", "device_ready"):
+            made_with, self._profile = self._profile.device, None  # say it once
+            if made_with != without_card_number(entry["device"]):
+                cause = f"the room profile was made with {made_with}"
+                log.warning("profile_mismatch", cause=cause, fix="run `voiced calibrate`")
 
     def _set_muted(self, muted: bool) -> None:
         if muted != self.controls.muted:

@@ -1,8 +1,14 @@
-"""Where voiced keeps things, and how it writes them without leaving half a file."""
+"""Where voiced keeps things, and how it reads and writes them."""
 
 import os
 import tempfile
+import tomllib
 from pathlib import Path
+from typing import Any
+
+from voiced.errors import VoicedError
+
+_SIZE_LIMIT = 1 << 20
 
 
 def xdg(variable: str, default: str) -> Path:
@@ -24,6 +30,21 @@ def control_socket() -> Path:
 
 def _from_systemd(variable: str) -> Path | None:
     return Path(folders.partition(":")[0]) if (folders := os.environ.get(variable)) else None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_SIZE_LIMIT + 1)
+        if len(text) > _SIZE_LIMIT:
+            raise VoicedError(f"{path} is over 1 MiB, too large to be settings")
+        return tomllib.loads(text)
+    except OSError as error:
+        raise VoicedError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise VoicedError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise VoicedError(f"{path} is not valid TOML: {error}") from None
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:

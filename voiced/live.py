@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from typing import NoReturn
 
@@ -25,13 +26,14 @@ log = structlog.get_logger()
 _CLOSE_DEADLINE = 0.4
 
 
-async def serve(settings: Settings, logbook: Logbook, foreground: bool) -> None:
+async def serve(read_settings: Callable[[], Settings], logbook: Logbook, foreground: bool) -> None:
+    settings = read_settings()
     output = logbook.output
     if isinstance(output, Console | Journal):  # a program that reads JSON gets every event
         logbook.output = Summariser(output)
     logbook.show_text = foreground or settings.log.transcripts
     card = PortAudioCard(settings.audio, allow_default=foreground)
-    daemon = Daemon(settings, card, logbook, state_folder=state_folder())
+    daemon = Daemon(settings, card, logbook, state_folder=state_folder(), reread=read_settings)
     logbook.listeners.append(notifier := Notifier(daemon.status))
     signalled = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

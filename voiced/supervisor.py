@@ -1,6 +1,8 @@
 """Keeps the machine supplied with a sound card, through unplugs and hangs."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import NoReturn
 
 import structlog
@@ -8,6 +10,7 @@ import structlog
 from voiced.audio.capture import Microphone
 from voiced.audio.card import Card, DeviceBusy, NoDevice
 from voiced.audio.playback import Speaker
+from voiced.errors import VoicedError
 from voiced.service.logbook import Logbook
 from voiced.tasks import is_set_within, running
 from voiced.turn.endings import DeviceLost
@@ -35,13 +38,20 @@ class Supervisor:
         self._device: str | None = None
         self._missing = False
         self._busy: str | None = None
+        self._borrower: str | None = None
+        self._let_go, self._lent = asyncio.Event(), asyncio.Event()
 
     async def run(self, wait_for_device: bool) -> NoReturn:
         while True:
+            while self._borrower:
+                self._lent.set()
+                await asyncio.sleep(_RESCAN_SECONDS / 4)
+                self.searches += 1
             try:
                 await self._open()
-                async with running(self._card.changed()) as changed:
-                    await self._machine.run(until=changed)
+                self._let_go = asyncio.Event()
+                async with running(self._let_go_when_changed()):
+                    await self._machine.run(until=self._let_go)
             except NoDevice as error:
                 if not (wait_for_device or self._device):
                     raise
@@ -52,6 +62,25 @@ class Supervisor:
                 self._report(error)
             await self._card.close()
             self.searches += 1
+
+    @asynccontextmanager
+    async def lend(self, borrower: str) -> AsyncIterator[None]:
+        """Close the card, once any turn has ended, for as long as the block lasts."""
+        if self._borrower:
+            raise VoicedError(f"the sound card is already lent to {self._borrower}")
+        self._borrower, self._lent = borrower, asyncio.Event()
+        try:
+            while not await is_set_within(self._lent, 0.05):
+                self._let_go.set()
+            self._missing = True
+            log.info("device_lent", device=self._device, cause=f"it is lent to {borrower}")
+            yield
+        finally:
+            self._borrower = None
+
+    async def _let_go_when_changed(self) -> None:
+        await self._card.changed()
+        self._let_go.set()
 
     async def _open(self) -> None:
         device = await self._card.open(self._microphone, self._speaker)

@@ -1,7 +1,10 @@
 """The unit as shipped, under a real systemd."""
 
+import re
 import subprocess
 import time
+
+import pytest
 
 from tests.process import speech, until
 from tests.room import DEVICE
@@ -70,3 +73,19 @@ def test_recordings_are_private_to_the_service(pi, room):
     pi.configure('recordings.dir = "/var/lib/voiced/recordings"')
     pi.expect_turn(lambda: room.say(speech("alexa", "lamp")))
     assert pi.out("stat -c '%U %a' /var/lib/voiced/recordings/*.wav") == "voiced 600"
+
+
+def test_calibration_borrows_the_card_and_the_service_takes_up_the_profile(pi, room):
+    command = pi.command("ssh pi voiced calibrate", "laptop")
+    try:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as calibrate:
+            assert any(line.startswith("2/4") for line in calibrate.stdout)
+            assert "lent to voiced calibrate" in pi.show("StatusText")
+            room.say(speech("question", "timer"))
+            report = calibrate.stdout.read()
+        assert "Saved as /var/lib/voiced/profiles/default.toml" in report
+        assert float(re.search(r"leak_db +(\S+)", report)[1]) == pytest.approx(-10.5, abs=3)
+        until(lambda: pi.status()["capturing"])
+        assert pi.journal("EVENT=profile")[-1]["BARGE_IN"] == "speech", report
+    finally:
+        pi.run("rm -f /var/lib/voiced/profiles/*")

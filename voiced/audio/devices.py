@@ -24,11 +24,15 @@ class Device:
 
     @property
     def model(self) -> str:
-        """The name without the card number, which can change on a replug."""
-        return re.sub(r" \((plug)?hw:\d+,\d+\)$", "", self.name)
+        return without_card_number(self.name)
 
     def __str__(self) -> str:
         return f"{self.name} ({self.inputs} in, {self.outputs} out)"
+
+
+def without_card_number(name: str) -> str:
+    """The number can change on a replug."""
+    return re.sub(r" \((plug)?hw:\d+,\d+\)$", "", name)
 
 
 def choose_microphone(

@@ -13,6 +13,7 @@ import structlog
 
 from voiced.audio.frames import RATE, Samples, Sound, silence
 from voiced.audio.resample import Resampler
+from voiced.audio.tape import Tape
 from voiced.tasks import now
 
 log = structlog.get_logger()
@@ -36,11 +37,13 @@ class Speaker:
         self.rate = rate or RATE
         self.failed = False
         self.position = 0
+        self.tape = Tape(self.rate)
         self._underflows = 0
         self._queue: deque[Playback] = deque()
 
     def play(self, sound: Sound) -> "Playback":
-        playback = Playback(self)
+        """For a tone. It stays off the tape, so the canceller leaves speech over it alone."""
+        playback = Playback(self, taped=False)
         playback.append(sound)
         playback.finish()
         playback.start()
@@ -54,6 +57,8 @@ class Speaker:
             playback = self._queue[0]
             if count := playback.render(out, time):
                 self.quiet_at = time + count / self.rate
+                if playback.taped:
+                    self.tape.record(self.position, time, out)
             if playback.ended_at is not None:
                 self._queue.popleft()
         self.position += len(out)
@@ -71,7 +76,8 @@ class Speaker:
 class Playback:
     """A sound that may still be arriving while it plays. Times are on the event loop's clock."""
 
-    def __init__(self, speaker: Speaker) -> None:
+    def __init__(self, speaker: Speaker, *, taped: bool = True) -> None:
+        self.taped = taped
         self.gain = 1.0
         self.seconds = 0.0
         self.finished = False

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from voiced import config_files
+from voiced import config_files, profiles
 from voiced.cli.context import Context
 
 
@@ -18,6 +18,7 @@ def run(context: Context) -> int:
 
     table = _without_unset(msgspec.to_builtins(context.settings))
     files = config_files.files_in_force(context.args.config)
+    files = [*filter(None, [profiles.find(context.settings.profile)]), *files]
     print(f"# Read from: {', '.join(map(str, files)) or 'no file'}")
     print(tomli_w.dumps(table), end="")
     return 0

@@ -22,6 +22,9 @@ class Context:
 
     @cached_property
     def settings(self) -> Settings:
+        return self.read_settings()
+
+    def read_settings(self) -> Settings:
         return config_files.load(self.args.config, self.args.set or ())
 
 

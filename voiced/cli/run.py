@@ -32,7 +32,7 @@ def run(context: Context) -> NoReturn:
 
             loop = uvloop.new_event_loop()  # never closed: that would wait for its threads
             loop.run_until_complete(
-                serve(context.settings, context.logbook, context.args.foreground)
+                serve(context.read_settings, context.logbook, context.args.foreground)
             )
         except KeyboardInterrupt:  # a signal before the loop took them over
             log.info("bye")

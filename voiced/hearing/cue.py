@@ -8,11 +8,12 @@ from voiced.audio.frames import Samples, silence
 
 @dataclass(frozen=True)
 class Cue:
-    cause: Literal["word", "manual", "speech", "follow_up"]
+    cause: Literal["word", "manual", "speech", "follow_up", "barge_in"]
     word: str | None = None
     score: float = 0.0
     heard: Samples = field(default_factory=lambda: silence(0))
     """Audio already captured that belongs at the start of the utterance."""
+    interrupts: bool = False
 
     @property
     def beeps(self) -> bool:
@@ -30,6 +31,10 @@ class Trigger:
 
     def hear(self, frame: Samples) -> Cue | None:
         return None
+
+    def suspects(self, frame: Samples) -> bool:
+        """Like `hear`, but true at the faintest hint."""
+        return False
 
     def overhear(self, frame: Samples) -> None:
         """A frame that cannot start a turn, because one is under way."""

@@ -1,33 +1,57 @@
 """Everything that the state machine asks about sound, assembled from the settings."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from voiced.audio.frames import Frame, rms
 from voiced.audio.health import MicrophoneHealth
+from voiced.audio.tape import Tape
 from voiced.config import Settings
+from voiced.hearing import speech
 from voiced.hearing.any_speech import AnySpeech
+from voiced.hearing.barge_in import Guard, LevelGuard, SpeechGuard, WakeGuard
 from voiced.hearing.completion import CompletionModel
 from voiced.hearing.cue import Cue, Trigger
+from voiced.hearing.echo import EchoCanceller
 from voiced.hearing.listening import FixedTime, Listener, UntilFinished, Verdict
-from voiced.hearing.speech import load_model
+from voiced.hearing.noise import NoiseFloor
 from voiced.hearing.wake import WakeDetector
 
 
 class Ears:
     def __init__(self, settings: Settings, in_background: Callable[..., Verdict]) -> None:
         """`in_background` calls a function, with its arguments, on another thread."""
-        self._settings, self._in_background = settings, in_background
-        load_model()  # now, because loading it later would hold up a beep
-        self._completion = CompletionModel()
-        self.trigger = _make_trigger(settings)
         self.level = 0.0
-        self._health = MicrophoneHealth()
+        self._in_background = in_background
+        self._noise, self._health = NoiseFloor(), MicrophoneHealth()
+        self._completion = CompletionModel()
+        speech.load_model()  # now, because loading it later would hold up a beep
+        self.configure(settings)
 
-    def prepare(self, frame: Frame) -> Frame:
+    def configure(self, settings: Settings) -> None:
+        wake, barge_in = settings.wake, settings.barge_in
+        needs_words = wake.trigger == "word" or barge_in.mode == "wake"
+        self._words = WakeDetector(wake.words) if needs_words else Trigger()
+        self._reply_words = WakeDetector(wake.words) if barge_in.mode == "wake" else Trigger()
+        triggers = {"word": self._words, "speech": AnySpeech(), "manual": Trigger()}
+        self.trigger = triggers[wake.trigger]
+        self._canceller = None if barge_in.mode == "off" else EchoCanceller(barge_in.cancel_echo)
+        self._gain = 10 ** (settings.audio.gain_db / 20)
+        self.echo_tail = settings.audio.echo_tail
+        self._settings = settings
+
+    def prepare(self, frame: Frame, tape: Tape) -> Frame:
         """Every frame passes through here, in order, before anything else hears it."""
         self.level = rms(frame.samples)
         self._health.check(frame.samples, self.level)
+        level = self.level
+        if self._canceller:
+            frame = self._canceller.clean(frame, tape)
+            level = rms(frame.samples)
+        if self._gain != 1:
+            frame = replace(frame, samples=(frame.samples * self._gain).clip(-1, 1))
+        self._noise.add(level * self._gain)
         self.trigger.score = 0.0  # unless the frame goes on to be scored
         return frame
 
@@ -37,12 +61,13 @@ class Ears:
         self._in_background(self._completion.load)
         return UntilFinished(cue, partial(self._in_background, self._completion.is_finished))
 
-
-def _make_trigger(settings: Settings) -> Trigger:
-    match settings.wake.trigger:
-        case "word":
-            return WakeDetector(settings.wake.words)
-        case "speech":
-            return AnySpeech()
-        case "manual":
-            return Trigger()
+    def guard(self) -> Guard:
+        match self._settings.barge_in.mode:
+            case "wake":
+                return WakeGuard(self._words, self._reply_words)
+            case "speech":
+                return SpeechGuard(self._noise)
+            case "level":
+                return LevelGuard(self._settings.barge_in.level, self._noise)
+            case "off":
+                return Guard()

@@ -57,7 +57,7 @@ class UntilFinished:
         self._verdict: Verdict | None = None
         self._elapsed = self._spoken = self._pause = 0.0
         self._follow(cue.heard)
-        if cue.cause == "speech":
+        if len(cue.heard) and cue.cause != "word":
             self._spoken = max(self._spoken, _SHORTEST_SPEECH)
 
     def hear(self, frame: Samples) -> Ending | None:

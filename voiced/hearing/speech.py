@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from voiced.audio.frames import RATE, Framer, Samples, silence
+from voiced.audio.frames import RATE, Framer, Samples, rms, silence
+from voiced.hearing.noise import NoiseFloor
 from voiced.models import store
 from voiced.models.runtime import open_model
 
@@ -24,13 +25,16 @@ class SpeechDetector:
 
     def __init__(self) -> None:
         self._model = load_model()
+        self._noise = NoiseFloor()
         self._chunks = Framer(CHUNK)
         self._window = silence(_CONTEXT + CHUNK)
         self._state = np.zeros((2, 1, 128), np.float32)
 
     def push(self, samples: Samples) -> list[float]:
         """The probability of speech in each 32 ms chunk that `samples` completes."""
-        return [self._judge(chunk) for chunk in self._chunks.push(samples)]
+        self._noise.add(rms(samples))  # frame by frame; a batch is never judged to be noise
+        probabilities = [self._judge(chunk) for chunk in self._chunks.push(samples)]
+        return [0.0] * len(probabilities) if self._noise.is_all_there_is else probabilities
 
     def _judge(self, chunk: Samples) -> float:
         self._window = np.concatenate([self._window[-_CONTEXT:], chunk])

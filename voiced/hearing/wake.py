@@ -11,6 +11,7 @@ from voiced.hearing.openwakeword import OpenWakeWord
 from voiced.models import store
 
 _THRESHOLD = 0.5
+_HINT = 0.02
 _COOLDOWN_FRAMES = round(1.0 / FRAME_SECONDS)
 
 
@@ -55,3 +56,6 @@ class WakeDetector(Trigger):
             self._cooldown = _COOLDOWN_FRAMES
             return Cue("word", word, self.score)
         return None
+
+    def suspects(self, frame: Samples) -> bool:
+        return max(self._scorer.push(frame).values()) >= _HINT

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol
 
@@ -20,12 +20,15 @@ from voiced.service.logbook import Entry, Logbook
 log = structlog.get_logger()
 
 _REQUEST_DEADLINE = 5.0
+_LONGEST_LOAN = 90.0
 _MOST_CLIENTS = 32
 _MOST_UNREAD = 1 << 16  # bytes of events, after which a listener is dropped
 
 
 class Request(msgspec.Struct, forbid_unknown_fields=True):
-    command: Literal["status", "wake", "stop", "mute", "unmute", "play", "say", "check", "events"]
+    command: Literal[
+        "status", "wake", "stop", "mute", "unmute", "play", "say", "check", "lend", "events"
+    ]
     text: Annotated[str, Meta(max_length=LONGEST_TEXT)] = ""
     rate: Annotated[int, Meta(ge=1000, le=HIGHEST_RATE)] = HIGHEST_RATE
     samples: Annotated[int, Meta(ge=0)] = 0  # of 16-bit mono audio, which follows the line
@@ -35,6 +38,7 @@ class Controlled(Protocol):
     backend: Backend
 
     def report(self) -> dict[str, Any]: ...
+    def lend(self) -> AbstractAsyncContextManager[None]: ...
     def wake(self) -> None: ...
     def stop(self) -> None: ...
     async def mute(self, muted: bool) -> None: ...
@@ -70,6 +74,10 @@ class ControlServer:
                 request, body = await self._read(reader)
             if request.command == "events":
                 await self._stream_events(reader, writer)
+            elif request.command == "lend":
+                async with self._daemon.lend():
+                    _send(writer, {})
+                    await asyncio.wait_for(reader.read(1), _LONGEST_LOAN)
             else:
                 _send(writer, await self._obey(request, body))
         except (VoicedError, ValueError, msgspec.DecodeError) as error:

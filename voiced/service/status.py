@@ -36,7 +36,10 @@ class Status:
             case {"event": "ready" | "device_ready", "device": device}:
                 self.device, self.capturing, self.started = device, True, True
                 self.problems.pop("device", None)
-            case {"event": "device_waiting" | "device_lost" | "device_busy", "cause": cause}:
+            case {
+                "event": "device_waiting" | "device_lost" | "device_busy" | "device_lent",
+                "cause": cause,
+            }:
                 self.capturing, self.started = False, True
                 self.problems["device"] = cause
             case {"event": "microphone_silent", "cause": cause}:

@@ -1,6 +1,7 @@
 """One round trip with a back end, seen as Events that the machine can wait on."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import aclosing
 
 import structlog
@@ -25,7 +26,12 @@ _LONGEST_REPLY = 600  # seconds
 
 
 class Exchange:
-    def __init__(self, events: Events, reply: Playback) -> None:
+    def __init__(
+        self, events: Events, reply: Playback, calls_off: Callable[[str], bool] = lambda text: False
+    ) -> None:
+        """A request whose transcript `calls_off` goes no further."""
+        self.called_off = False
+        self._calls_off = calls_off
         self.reply = reply
         self.heard_enough = asyncio.Event()
         self.answered = asyncio.Event()
@@ -42,6 +48,8 @@ class Exchange:
             async with aclosing(self._events) as events:
                 async for event in events:
                     await self._take(event)
+                    if self.called_off:
+                        break
         except BackendError as error:
             self.error = error
         self.reply.finish()
@@ -62,6 +70,7 @@ class Exchange:
             case Transcript(text, final):
                 (log.info if final else log.debug)("transcript", text=text, final=final)
                 if final:
+                    self.called_off = self._calls_off(text)
                     self.heard_enough.set()
             case Stage(name):
                 self.stage = name

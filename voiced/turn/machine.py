@@ -9,6 +9,7 @@ that cannot go on raises `TurnEnded`, and the `async with` blocks on the way out
 import asyncio
 import math
 from contextlib import aclosing, suppress
+from functools import partial
 from itertools import count
 from typing import NoReturn
 
@@ -22,6 +23,7 @@ from voiced.audio.frames import Frame
 from voiced.audio.playback import Playback, Speaker
 from voiced.backends.protocol import Backend, BackendError
 from voiced.config import Settings
+from voiced.hearing.barge_in import Guard
 from voiced.hearing.cue import Cue
 from voiced.hearing.ears import Ears
 from voiced.tasks import now, running
@@ -29,17 +31,17 @@ from voiced.turn.controls import Announcement, Controls
 from voiced.turn.endings import DeviceLost, Interrupted, Overstayed, TurnEnded
 from voiced.turn.exchange import Exchange
 from voiced.turn.inbox import Inbox
+from voiced.turn.interjections import Interjections, says_only
 from voiced.turn.recording import Recording
 from voiced.turn.states import BEEPING, IDLE, MOVES, PLAYBACK, RECORDING, THINKING, State
 from voiced.turn.watchdog import Watchdog
 
 log = structlog.get_logger()
 
-_ECHO_TAIL = 0.25
 _BEEP_BOUND = 1.0
 _BEEP_ECHO = 0.7  # the longest path from speaker to microphone, and a room's reverberation
 _RECORDING_GRACE = 0.5
-_PLAYBACK_GRACE = 1.0
+_PLAYBACK_GRACE = 0.75  # after the echo tail
 _LONGEST_GAP = 5.0
 
 
@@ -73,7 +75,6 @@ class Machine:
             self._enter(IDLE)
             while not self._speaker.failed and (opening := await self._idle(until)):
                 self._controls.take_stop()
-                self._follow_ups_left = self._settings.listen.follow_ups
                 while opening:
                     opening = await self._turn(opening)
         if self._speaker.failed and self._speaker.present:
@@ -82,7 +83,7 @@ class Machine:
     async def _idle(self, until: asyncio.Event) -> Cue | Announcement | None:
         controls, trigger, expected = self._controls, self._ears.trigger, None
         while frame := await self._next(controls.woken, controls.announced, until):
-            if frame.time < self._speaker.quiet_at + _ECHO_TAIL:
+            if frame.time < self._speaker.quiet_at + self._ears.echo_tail:
                 continue
             if frame.index != expected:
                 trigger.reset()
@@ -115,29 +116,26 @@ class Machine:
         return sequel
 
     async def _converse(self, cue: Cue) -> Cue | None:
+        if cue.cause != "follow_up":
+            self._follow_ups_left = self._settings.listen.follow_ups
         if cue.cause == "word":
             log.info("wake", word=cue.word, score=round(cue.score, 3))
         recording = Recording(cue, self._ears.listener(cue), self._heard_until)
-        exchange = Exchange(self._backend.converse(recording.request), Playback(self._speaker))
+        stop_words = self._settings.barge_in.stop_words if cue.interrupts else ()
+        events = self._backend.converse(recording.request)
+        exchange = Exchange(events, Playback(self._speaker), partial(says_only, phrases=stop_words))
         async with running(exchange.run()):
             if cue.beeps:
                 await self._beep(recording)
             await self._record(recording, exchange)
-            await self._answer(exchange)
-        if exchange.follow_up and self._follow_ups_left:
-            self._follow_ups_left -= 1
-            return self._follow_up()
-        return None
+            follow_up = await self._answer(exchange, self._ears.guard())
+        self._follow_ups_left -= 1
+        return follow_up if self._follow_ups_left >= 0 else None
 
     async def _announce(self, announcement: Announcement) -> Cue | None:
         exchange = Exchange(announcement.events, Playback(self._speaker))
         async with running(exchange.run()):
-            await self._answer(exchange)
-        return self._follow_up() if exchange.follow_up else None
-
-    def _follow_up(self) -> Cue | None:
-        self._deaf_until = self._speaker.quiet_at + _ECHO_TAIL
-        return None if self._controls.muted else Cue("follow_up")
+            return await self._answer(exchange, self._ears.guard())
 
     async def _beep(self, recording: Recording) -> None:
         beep = self._speaker.play(tones.beep(self._speaker.rate))
@@ -167,36 +165,45 @@ class Machine:
         recording.request.end()
         self._archive.keep(recording.request.samples)
 
-    async def _answer(self, exchange: Exchange) -> None:
+    async def _answer(self, exchange: Exchange, guard: Guard) -> Cue | None:
+        """Returns the cue for a follow-up, if the reply wants one."""
         began = now()
+        interjections = Interjections(guard, exchange, self._backend, self._settings.barge_in)
         try:
             self._enter(THINKING, self._settings.backend.timeout)
-            await self._attend(exchange.answered)
+            await self._attend(exchange.answered, interjections)
             if exchange.reply.seconds:
-                await self._play(exchange.reply)
+                await self._play(exchange.reply, interjections)
         except Overstayed:
             self._fail(BackendError(exchange.stage, "it took too long"), "timeout")
         finally:
-            self._report |= exchange.timings(since=began)
+            self._report |= exchange.timings(since=began) | {"leak": round(interjections.leak, 4)}
+            await interjections.aclose()
         if exchange.error:
             self._fail(exchange.error, "error")
         if not exchange.reply.seconds:
-            raise TurnEnded("empty")
+            raise TurnEnded("stopped" if exchange.called_off else "empty")
+        if self._controls.muted or not exchange.follow_up:
+            return None
+        follow_up = interjections.follow_up()
+        if not follow_up.interrupts:
+            self._deaf_until = self._speaker.quiet_at + self._ears.echo_tail
+        return follow_up
 
-    async def _play(self, reply: Playback) -> None:
+    async def _play(self, reply: Playback, interjections: Interjections) -> None:
         reply.start()
         self._enter(PLAYBACK)
-        self._watchdog.follow(
-            lambda: reply.due + (_PLAYBACK_GRACE if reply.finished else _LONGEST_GAP)
-        )
-        async with running(reply.wait(_ECHO_TAIL)) as sounded:
-            await self._attend(sounded)
+        grace = self._ears.echo_tail + _PLAYBACK_GRACE
+        self._watchdog.follow(lambda: reply.due + (grace if reply.finished else _LONGEST_GAP))
+        async with running(reply.wait(self._ears.echo_tail)) as sounded:
+            await self._attend(sounded, interjections)
         if reply.failure:
             raise TurnEnded("speaker_failed")
 
-    async def _attend(self, done: asyncio.Event) -> None:
+    async def _attend(self, done: asyncio.Event, interjections: Interjections) -> None:
         """Wait for `done`, unless the person cuts in."""
         while frame := await self._next(done, self._controls.woken):
+            interjections.hear(frame, thinking=self.state is THINKING)
             if self.state is THINKING:
                 self._ears.trigger.overhear(frame.samples)
         if self._controls.take_wake():
@@ -219,7 +226,7 @@ class Machine:
             self.frames_taken += 1
             self._heard_until = frame.end
             if frame.time >= max(controls.muted_until, self._deaf_until):
-                return self._ears.prepare(frame)
+                return self._ears.prepare(frame, self._speaker.tape)
             if controls.muted and self.state in (BEEPING, RECORDING):
                 raise TurnEnded("muted")
         if unplugged.is_set() or watchdog.starved.is_set():

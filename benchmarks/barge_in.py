@@ -1,0 +1,95 @@
+"""Interrupting a reply, by echo level: `python -m benchmarks.barge_in CORPUS [TRIALS]`.
+
+Each trial is a fresh daemon in a simulated room of its own, with 0.35 s of reverberation, a delay
+between 40 and 400 ms and a speaker that distorts slightly. Replies are the corpus's commands.
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.corpus import at_level, clips, trimmed
+from tests.stage import Scripted, perform, scene, sounds, timed
+from voiced.audio.frames import RATE
+
+LEVEL = 0.06  # of talker and reply alike, so that an echo at +10 dB does not clip
+ROOMS = {
+    "-10 dB": {"echo_db": -10},
+    "0 dB": {"echo_db": 0},
+    "+10 dB": {"echo_db": 10},
+    "0 dB, 100 ppm of drift": {"echo_db": 0, "drift_ppm": 100},
+    "0 dB, first reply": {"echo_db": 0, "cold": True},
+    "0 dB, drift, first reply": {"echo_db": 0, "drift_ppm": -100, "cold": True},
+    "0 dB, no cancellation": {"echo_db": 0, "cancel": False},
+}
+
+
+@cache
+def recordings(corpus, folder):
+    return [at_level(trimmed(clip), LEVEL) for clip in clips(corpus / folder)[:120]]
+
+
+def talk(corpus, seed, seconds):
+    commands, rng = recordings(corpus, "commands"), np.random.default_rng(seed)
+    chosen = rng.integers(len(commands), size=round(seconds))
+    return np.concatenate([np.pad(commands[n], (0, 3000)) for n in chosen])[: seconds * RATE]
+
+
+def is_interrupted(corpus, mode, seed, reply, talker=None, cold=False, cancel=True, **room):
+    """The talker, if any, speaks 2 s into `reply`. Unless `cold`, 8 s of reply came before."""
+    start = 0.3 if cold else 11
+    replies = [(0.3, talk(corpus, seed + 999, 8))] * (not cold) + [(start, reply)]
+    beside = timed(*((at, lambda d, r=r: d.announce(sounds(r))) for at, r in replies))
+    audio = scene(start + 6, *([] if talker is None else [(start + 2, talker)]))
+    run = perform(
+        audio, f"barge_in.mode={mode}", f"barge_in.cancel_echo={str(cancel).lower()}",
+        "wake.trigger=manual", "listen.seconds=0.5", backend=Scripted(), beside=beside,
+        echo_delay=0.04 + 0.36 * (seed * 0.618 % 1), distortion=0.3, seed=seed, **room,
+    )  # fmt: skip
+    return any(t > start + 2 * (talker is not None) for t in run.values("barge_in", "t"))
+
+
+def wake_word_heard(corpus, room, n):
+    word = recordings(corpus, "wake/alexa")[n]
+    return is_interrupted(corpus, "wake", n, talk(corpus, n, 5), word, **room)
+
+
+def wakes_itself(corpus, room, n):
+    word = np.pad(recordings(corpus, "wake/alexa")[n], 3000)
+    reply = np.insert(talk(corpus, n, 3), round(n % 5 / 2 * RATE), word)
+    return is_interrupted(corpus, "wake", n, reply, **room)
+
+
+def speech_heard(corpus, room, n):
+    command = recordings(corpus, "commands")[-n]
+    return is_interrupted(corpus, "speech", n, talk(corpus, n, 6), command, **room)
+
+
+def talks_over_itself(corpus, room, n):
+    return is_interrupted(corpus, "speech", n, talk(corpus, n, 6), **room)
+
+
+def sound_interrupts(corpus, sound):
+    return is_interrupted(corpus, "speech", 1, talk(corpus, 1, 7), sound, echo_db=0)
+
+
+def main(corpus, trials):
+    print("| Echo against talker | `wake`: heard | interrupts itself | `speech`: heard | itself |")
+    print("|---" * 5 + "|")
+    with ProcessPoolExecutor() as pool:
+        for name, room in ROOMS.items():
+            tests = (wake_word_heard, wakes_itself, speech_heard, talks_over_itself)
+            counts = [sum(pool.map(partial(test, corpus, room), range(trials))) for test in tests]
+            print(f"| {name} | {' | '.join(map(str, counts))} |", flush=True)
+        noises = np.concatenate(clips(corpus / "sounds"))
+        pieces = [p for p in np.split(noises, range(0, len(noises), 5 * RATE))[1:-1] if p.any()]
+        pieces = [at_level(piece, LEVEL) for piece in pieces][:: max(1, 100 // trials)]
+        count = sum(pool.map(partial(sound_interrupts, corpus), pieces))
+        print(f"\nOf {trials} each. Other sounds interrupt `speech`: {count} of {len(pieces)}.")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 100)

@@ -1,0 +1,192 @@
+import numpy as np
+import pytest
+import soxr
+
+from tests.stage import Scripted, ask, clip, find, noise, perform, scene, sine, sounds, timed
+from voiced.audio.frames import RATE, Sound, decibels, rms
+from voiced.audio.simulated import Fault
+from voiced.backends.protocol import Backend, FollowUp, Transcript
+from voiced.errors import VoicedError
+from voiced.turn.interjections import says_only
+
+STORY = clip("story")
+WAKE, SPEECH, LEVEL = (f"barge_in.mode={mode}" for mode in ("wake", "speech", "level"))
+
+
+def over(reply, *talk, mode, seconds=8, more=(), **room):
+    """Plays `reply` from 0.5 s on, with no request before it."""
+    backend = room.pop("backend", Scripted())
+    beside = timed((0.5, lambda daemon: daemon.announce(sounds(reply))))
+    run = perform(scene(seconds, *talk), mode, *more, backend=backend, beside=beside, **room)
+    run.requests = backend.requests
+    return run
+
+
+@pytest.mark.parametrize(
+    "room",
+    [
+        {"echo_db": 0, "echo_delay": 0.04},
+        {"echo_db": 0, "echo_delay": 0.4, "drift_ppm": 100, "distortion": 0.3},
+    ],
+)
+def test_the_wake_word_stops_the_reply_and_starts_a_turn(room):
+    run = over(STORY, (5, "alexa"), (6.5, "lamp"), mode=WAKE, **room)
+    assert run.values("barge_in", "mode") == ["wake"]
+    assert run.outcomes == ["interrupted", "empty"]
+    assert run.states[3:6] == ["IDLE", "BEEPING", "RECORDING"]
+
+
+@pytest.mark.parametrize("room", [{"echo_db": 6}, {"echo_db": 0, "drift_ppm": -100}])
+def test_a_reply_that_says_the_wake_word_does_not_interrupt_itself(room):
+    reply = np.concatenate([clip("alexa"), clip("boast"), clip("alexa")])
+    assert over(reply, mode=WAKE, **room).outcomes == ["ok"]
+
+
+def test_the_wake_word_cancels_thinking_and_the_late_reply_never_plays():
+    backend = Scripted(4, sine(300, 1))
+    run = perform(scene(7, *ask(), (5, "alexa")), WAKE, backend=backend)
+    assert run.outcomes == ["interrupted", "no_speech"]
+    assert run.sounding(since=6.2) is None
+    assert backend.closed == 2
+
+
+@pytest.mark.parametrize("mode", [WAKE, SPEECH, LEVEL])
+def test_the_speaker_falls_silent_at_once_and_without_a_click(mode):
+    talker = "alexa" if mode == WAKE else 2 * clip("lamp") if mode == LEVEL else "question"
+    run = over(sine(200, 6, 0.1), (2, talker), mode=mode)
+    (decided,) = run.values("barge_in", "t")
+    assert run.sounding(decided + 0.15 + 0.25 * (mode == WAKE)) is None  # after the beep
+    until_beep = run.played[: round((decided + 0.075) * RATE)]
+    assert abs(np.diff(until_beep)).max() < 0.009
+
+
+@pytest.mark.parametrize("mode", [SPEECH, LEVEL])
+def test_the_speech_that_proved_it_opens_the_new_utterance(mode):
+    talker = 2 * clip("lamp") if mode == LEVEL else clip("question")
+    run = over(STORY, (2, talker), mode=mode)
+    at, _ = find(talker, run.requests[0])
+    assert np.array_equal(
+        run.requests[0][at : at + len(talker)], run.heard[2 * RATE :][: len(talker)]
+    )
+
+
+@pytest.mark.parametrize("mode", [WAKE, SPEECH, LEVEL])
+def test_what_was_captured_before_the_reply_cannot_interrupt_it(mode):
+    """The frames are held back until the reply has begun."""
+    talker = "alexa" if mode == WAKE else 2 * clip("lamp")
+    beside = timed((1.86, lambda daemon: daemon.announce(sounds(STORY[: 2 * RATE]))))
+    faults = [Fault("burst", 1, 0.95)]
+    assert perform(scene(5, (1, talker)), mode, beside=beside, faults=faults).outcomes == ["ok"]
+
+
+@pytest.mark.parametrize("offset", [0, 0.004, 0.037, 0.075])
+@pytest.mark.parametrize(
+    "make", [lambda s, level: sine(500, s, level * 2**0.5), noise], ids=["tone", "noise"]
+)
+def test_level_needs_150_ms(make, offset):
+    short = over(STORY[: 2 * RATE], (1.2 + offset, make(0.12, 0.3)), mode=LEVEL, seconds=2)
+    long = over(STORY[: 2 * RATE], (1.2 + offset, make(0.15, 0.13)), mode=LEVEL, seconds=2)
+    assert (short.outcomes[0], long.outcomes[0]) == ("ok", "interrupted")
+
+
+def test_separate_bursts_never_add_up():
+    bursts = [(1 + 0.13 * n, noise(0.1, 0.3)) for n in range(30)]
+    assert over(STORY[: 5 * RATE], *bursts, mode=LEVEL).outcomes == ["ok"]
+
+
+@pytest.mark.parametrize("mode", [LEVEL, "barge_in.mode=off"])
+def test_a_steady_leak_never_cuts_and_is_reported(mode):
+    more = ["barge_in.cancel_echo=false"]
+    run = over(noise(5, 0.1, seed=3), mode=mode, more=more, echo_db=-6)
+    assert run.outcomes == ["ok"]
+    assert run.values("turn", "leak") == [pytest.approx(0.05, rel=0.12)]
+
+
+def test_a_threshold_of_zero_is_an_error():
+    with pytest.raises(VoicedError, match=r"barge_in\.level: expected float > 0"):
+        perform(scene(1), "barge_in.level=0")
+
+
+@pytest.mark.parametrize("mode", [SPEECH, LEVEL])
+def test_a_fan_does_not_interrupt(mode):
+    beside = timed((3, lambda daemon: daemon.announce(sounds(STORY[: 3 * RATE]))))
+    assert perform(scene(7, (1, noise(6, 0.15))), mode, beside=beside).outcomes == ["ok"]
+
+
+def test_a_fan_that_starts_does_not_hold_the_recording_open():
+    run = perform(scene(8, *ask(), (2.3, noise(6, 0.05) + sine(120, 6, 0.1))))
+    assert run.values("utterance", "end")[0] < 5
+
+
+@pytest.mark.parametrize("mode", [SPEECH, LEVEL])
+def test_a_loud_echo_does_not_interrupt_even_the_first_reply(mode):
+    assert over(STORY, mode=mode, echo_db=6, drift_ppm=100, distortion=0.3).outcomes == ["ok"]
+
+
+def test_a_short_remark_ducks_the_reply_and_skips_nothing():
+    run = over(sine(200, 4), (2, "yes"), mode=SPEECH)
+    first, last = run.sounding()
+    assert run.outcomes == ["ok"]
+    assert last - first == pytest.approx(4, abs=0.002)
+    assert abs(run.played[round(2.35 * RATE) : round(2.5 * RATE)]).max() < 0.05
+    assert abs(run.played[round(3.3 * RATE) :]).max() == pytest.approx(0.2, abs=0.001)
+
+
+class Transcribing(Backend):
+    """Hears `words` after the first request, and counts the requests that it acts on."""
+
+    transcribes = True
+
+    def __init__(self, words, question):
+        self.words, self.question, self.acted_on = words, question, []
+
+    async def converse(self, request):
+        await request.whole()
+        text = self.words if self.acted_on else "tell me a story"
+        yield Transcript(text, final=True)
+        self.acted_on.append(text)
+        if len(self.acted_on) == 1:
+            yield Sound(STORY[: 5 * RATE], RATE)
+            if self.question:
+                yield FollowUp()
+
+
+@pytest.mark.parametrize(
+    ("said", "words", "question", "outcomes", "answers"),
+    [
+        ("stop", "Stop!", True, ["stopped"], []),
+        ("timer", "Cancel, cancel please.", False, ["interrupted", "stopped"], []),
+        ("yes", "Yes.", True, ["interrupted", "empty"], ["Yes."]),
+        ("yes", "Yes.", False, ["ok"], []),
+        ("yes", "Mm-hm.", True, ["ok", "no_speech"], []),
+    ],
+)
+def test_short_responses(said, words, question, outcomes, answers):
+    backend = Transcribing(words, question)
+    run = perform(scene(9, *ask(), (5.5, said)), SPEECH, backend=backend)
+    assert (run.outcomes, backend.acted_on[1:]) == (outcomes, answers)
+
+
+def test_a_stop_word_inside_a_request_is_not_a_stop():
+    assert not says_only("stop the timer", ["stop"])
+    assert not says_only("please", ["stop"])
+
+
+@pytest.mark.parametrize("rate", [16_000, 44_100])
+def test_the_filter_is_kept_across_a_long_silence_with_drift(rate):
+    left = []
+
+    async def watch(daemon):
+        prepare = daemon.ears.prepare
+        daemon.ears.prepare = lambda *given: (left.append(f := prepare(*given)), f)[1]
+
+    def say(daemon):
+        return daemon.announce(sounds(STORY))
+
+    audio, beside = soxr.resample(scene(75), RATE, rate), timed((0, watch), (0.5, say), (70, say))
+    run = perform(
+        audio, LEVEL, "wake.trigger=manual", beside=beside, rate=rate, echo_db=0, drift_ppm=100
+    )
+    residue = np.concatenate([frame.samples for frame in left if 70.8 < frame.time < 72])
+    assert decibels(rms(residue) / rms(run.heard[round(70.8 * rate) : 72 * rate])) < -25
+    assert all(frame.played is None for frame in left if 12 < frame.time < 69)

@@ -1,0 +1,1 @@
+"""What `voiced calibrate` does: measure a room, then choose its settings."""

@@ -1,0 +1,86 @@
+"""Measure this room, and save a profile with the settings that suit it."""
+
+import argparse
+from contextlib import ExitStack, closing
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from voiced import config_files, profiles
+from voiced.cli.context import Context
+from voiced.config import Settings
+from voiced.service import client
+
+if TYPE_CHECKING:
+    from voiced.calibration.choose import Choice
+    from voiced.calibration.measure import Room
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "name", nargs="?", metavar="NAME", help='of the profile: the one in use, or else "default"'
+    )
+
+
+def run(context: Context) -> int:
+    import asyncio
+
+    from voiced.calibration.choose import choose, figures
+
+    args = context.args
+    load = partial(config_files.load, args.config, profile=False)  # it may not exist yet
+    in_use = load(args.set or ()).profile or profiles.DEFAULT
+    settings = load([*(args.set or ()), f"profile={args.name or in_use!r}"])
+    name = settings.profile or in_use
+
+    with ExitStack() as stack:
+        try:
+            loan = stack.enter_context(closing(client.subscribe("lend", timeout=10)))
+            next(loan)
+            print(
+                "voiced has lent the sound card, and will read the profile when it takes it back."
+            )
+        except client.NotRunning:
+            pass
+        device, room = asyncio.run(_measure(settings))
+        choices = choose(room, has_wake_word=settings.wake.trigger == "word")
+        table: dict[str, dict[str, Any]] = {}
+        for choice in choices:
+            section, key = choice.key.split(".")
+            table.setdefault(section, {})[key] = choice.value
+        made = datetime.now(UTC).replace(microsecond=0)
+        path = profiles.save(name, profiles.Profile(1, device, made, figures(room), table))
+
+    print("\nMeasured:", *(f"  {key:21} {value}" for key, value in figures(room).items()), sep="\n")
+    _explain(choices, config_files.load(args.config, [*(args.set or ()), f"profile={name!r}"]))
+    print(f"Saved as {path}")
+    if name != in_use:
+        print(f'To use it, put profile = "{name}" at the top of your settings and restart voiced.')
+    return 0
+
+
+async def _measure(settings: Settings) -> tuple[str, "Room"]:
+    from voiced.audio.capture import Microphone
+    from voiced.audio.devices import without_card_number
+    from voiced.audio.playback import Speaker
+    from voiced.audio.portaudio import PortAudioCard
+    from voiced.calibration.measure import Survey
+
+    card = PortAudioCard(settings.audio, allow_default=True)
+    microphone, speaker = Microphone(), Speaker()
+    survey = Survey(microphone, speaker, partial(print, flush=True))
+    try:
+        device = await card.open(microphone, speaker)
+        print(f"Calibrating {device}, at the volume that it is set to now.")
+        return without_card_number(device), await survey.run()
+    finally:
+        await card.close()
+
+
+def _explain(choices: list["Choice"], in_force: Settings) -> None:
+    print("Chosen:")
+    for key, value, why in choices:
+        section, name = key.split(".")
+        actual = getattr(getattr(in_force, section), name)
+        overruled = f" (but your own setting, {actual}, wins)" if actual != value else ""
+        print(f"  {key:21} {str(value).lower():8} {why}{overruled}")

@@ -1,0 +1,86 @@
+"""Takes the speaker's echo out of what the microphone hears."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from voiced.audio.frames import FRAME, RATE, Frame, Samples, rms, silence
+from voiced.audio.tape import Tape
+from voiced.hearing.echo import speex
+from voiced.hearing.echo.alignment import LATEST, WINDOW, Alignment
+
+_RINGING = 0.4  # an echo lasts this many seconds after its peak
+_HISTORY = 32  # frames
+_REHEARSALS = (0, 4, 10, 20, 32)  # frames after the echo was found
+_MEASURE_EVERY = 3  # frames, once the alignment is settled
+_ALIKE = 0.5
+_RESIDUE = 0.1
+
+
+class EchoCanceller:
+    """While nothing plays it only delays the audio, by the 20 ms that cancelling does."""
+
+    def __init__(self, filtering: bool = True) -> None:
+        """Without `filtering` it changes no sample, and only marks the frames that are echo."""
+        if filtering:
+            speex.library()
+        self._filtering = filtering
+        self.alignment = Alignment()
+        self._speex: speex.Speex | None = None
+        self._heard: deque[Samples] = deque([silence(FRAME)] * _HISTORY, _HISTORY)
+        self._cleaned: deque[Samples] = deque([silence(FRAME)] * 3, 3)
+        self._index = 0
+        self._active_frames = self._learnt_frames = 0
+
+    def clean(self, frame: Frame, tape: Tape) -> Frame:
+        self._heard.append(frame.samples)
+        samples = np.concatenate([self._heard[-2][-speex.BLOCK :], frame.samples[: -speex.BLOCK]])
+        delay = self.alignment.delay if self.alignment.found else LATEST
+        if frame.time >= tape.ends_at + delay / RATE + _RINGING:
+            self._active_frames = 0
+            return replace(frame, samples=samples)
+
+        self.alignment.advance((frame.index - self._index) * FRAME, tape.place_at(frame.end))
+        self._index = frame.index
+        self._active_frames += 1
+        settled = self._learnt_frames > _REHEARSALS[-1] and self._active_frames > 10
+        if not settled or frame.index % _MEASURE_EVERY == 0:
+            self.alignment.measure(tape, self._last(WINDOW // FRAME))
+        played = self.alignment.played(tape, FRAME)
+        # Until an echo is found there may be none, and filtering could only harm the voice.
+        if self.alignment.found and self._filtering:
+            samples = self._cancel(tape, played)
+        self._cleaned.append(samples)
+        return replace(frame, samples=samples, played=played, is_echo=self._is_echo(tape))
+
+    def _cancel(self, tape: Tape, played: Samples) -> Samples:
+        """A new filter goes over the recent past several times, and so learns in a second."""
+        self._speex = self._speex or speex.Speex()
+        frames = 2 if self._active_frames == 1 else 1  # its last block was in the last reply
+        if self._learnt_frames in _REHEARSALS:
+            frames = _HISTORY
+        self._learnt_frames += bool(played.any())
+        if frames > 1:
+            played = self.alignment.played(tape, frames * FRAME)
+        return self._speex.cancel(self._last(frames), played)[-FRAME:]
+
+    def _is_echo(self, tape: Tape) -> bool:
+        """Whether what is left is faint beside what was removed, or still follows the tape."""
+        left = np.concatenate(self._cleaned)
+        if rms(left[-FRAME:]) < _RESIDUE * rms(self._last(3)) and self._speex:
+            return True
+        return _likeness(left, self.alignment.candidates(tape, len(left))) > _ALIKE
+
+    def _last(self, frames: int) -> Samples:
+        return np.concatenate(list(self._heard)[-frames:])
+
+
+def _likeness(heard: Samples, played: Samples) -> float:
+    """The highest correlation, from 0 to 1, of `heard` with any stretch of `played`."""
+    size, count = 1 << len(played).bit_length(), len(played) - len(heard)
+    match = np.fft.irfft(np.fft.rfft(played, size) * np.fft.rfft(heard, size).conj())[:count]
+    energy = np.cumsum(np.square(played, dtype=float))
+    stretches = energy[len(heard) :] - energy[:count]
+    scale = np.sqrt((stretches + stretches.max() / 100) * float(heard @ heard))
+    return float((np.abs(match) / (scale + 1e-12)).max())

@@ -1,0 +1,100 @@
+"""Acts on what the person says while an answer is being prepared or played."""
+
+import asyncio
+import re
+from collections.abc import Iterable
+from contextlib import aclosing, suppress
+
+import numpy as np
+import structlog
+
+from voiced.audio.frames import Frame, Samples, silence
+from voiced.backends.protocol import Backend, BackendError, Request, Transcript
+from voiced.config import BargeIn
+from voiced.hearing.barge_in import Guard, SustainedLevel
+from voiced.hearing.cue import Cue
+from voiced.turn.endings import Interrupted, TurnEnded
+from voiced.turn.exchange import Exchange
+
+log = structlog.get_logger()
+
+_DUCKED = 0.2
+_ANSWERS = ("yes", "yeah", "yep", "sure", "no", "nope")
+_COURTESIES = {"please", "thanks", "thank", "you", "oh"}
+
+
+def says_only(text: str, phrases: Iterable[str]) -> bool:
+    """Whether `text` is one of `phrases`, perhaps repeated or with a "please"."""
+
+    def gist(words: str) -> set[str]:
+        return set(re.findall(r"\w+", words.casefold())) - _COURTESIES
+
+    return bool(gist(text)) and gist(text) in map(gist, phrases)
+
+
+class Interjections:
+    def __init__(
+        self, guard: Guard, exchange: Exchange, backend: Backend, settings: BargeIn
+    ) -> None:
+        self.leak = 0.0
+        """The highest sustained level while the reply sounded: what `level` mode compares."""
+        self._guard, self._exchange = guard, exchange
+        self._backend, self._settings = backend, settings
+        self._level = SustainedLevel()
+        self._remark = silence(0)
+        self._transcription: asyncio.Task[str] | None = None
+        self._tasks: list[asyncio.Task[str]] = []
+
+    def hear(self, frame: Frame, thinking: bool) -> None:
+        """Raises `TurnEnded` if the person has cut in."""
+        reply = self._exchange.reply
+        during_reply = reply.began_at is not None and frame.time >= reply.began_at
+        if during_reply:
+            self.leak = max(self.leak, self._level.push(frame.samples))
+        elif self._guard.mode != "wake":
+            return
+        if (cue := self._guard.hear(frame)) and (thinking or during_reply):
+            raise self._cut_in(Interrupted(cue))
+        reply.gain = _DUCKED if self._guard.talking else 1.0
+        if (remark := self._guard.take_remark()) is not None and self._backend.transcribes:
+            if self._transcription:
+                self._transcription.cancel()
+            self._remark = remark
+            self._transcription = asyncio.create_task(self._transcribe(remark))
+            self._tasks.append(self._transcription)
+        if self._transcription and self._transcription.done():
+            text, self._transcription = self._transcription.result(), None
+            self._act_on(text)
+
+    def follow_up(self) -> Cue:
+        """The cue for the answer to this reply, with any of it that has been said already."""
+        pending = self._remark if self._transcription else silence(0)
+        heard = np.concatenate([pending, self._guard.unfinished()])
+        return Cue("follow_up", heard=heard, interrupts=bool(len(heard)))
+
+    async def aclose(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _transcribe(self, speech: Samples) -> str:
+        request = Request()
+        request.add(speech)
+        request.end()
+        with suppress(BackendError):  # a remark that cannot be made out is as good as a cough
+            async with aclosing(self._backend.converse(request)) as events:
+                async for event in events:
+                    if isinstance(event, Transcript) and event.final:
+                        return event.text
+        return ""
+
+    def _act_on(self, text: str) -> None:
+        if says_only(text, self._settings.stop_words):
+            raise self._cut_in(TurnEnded("stopped"))
+        if self._exchange.follow_up and says_only(text, _ANSWERS):
+            raise self._cut_in(Interrupted(Cue("follow_up", heard=self._remark, interrupts=True)))
+
+    def _cut_in(self, ending: TurnEnded) -> TurnEnded:
+        self._exchange.reply.stop()
+        log.info("barge_in", mode=self._guard.mode)
+        return ending

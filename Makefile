@@ -28,7 +28,8 @@ test-system: install-dev
 
 lint: install-dev
 	@scripts/apt-install shellcheck
-	shellcheck deploy.sh scripts/* examples/assistant/install examples/assistant/serve tests/system/boot .ci/run
+	shellcheck deploy.sh scripts/* examples/assistant/install examples/assistant/serve \
+		tests/system/boot tests/system/homeassistant/install .ci/run
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict

@@ -23,6 +23,10 @@ WebAddress = Annotated[
         description="an http or https URL with no password or query in it",
     ),
 ]
+ListenAddress = Annotated[
+    str, Meta(pattern=rf"^{_HOST}{_PORT}$", description="HOST:PORT, such as 0.0.0.0:6053")
+]
+Key = Annotated[str, Meta(pattern=r"^[A-Za-z\d+/]{43}=$", description="32 bytes in base64")]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,7 +59,7 @@ class BargeIn(Section, frozen=True):
 
 
 class Backend(Section, frozen=True):
-    kind: Literal["echo", "command", "pipeline"] = "echo"
+    kind: Literal["echo", "command", "pipeline", "homeassistant"] = "echo"
     command: Command = ()
     timeout: Annotated[float, Meta(ge=1, le=600)] = 20.0
 
@@ -75,6 +79,14 @@ class Pipeline(Section, frozen=True):
     command: Command = ()
 
 
+class HomeAssistant(Section, frozen=True):
+    key: Key | None = None
+    listen: ListenAddress = "0.0.0.0:6053"
+    advertise: bool = True
+    name: Annotated[str, Meta(min_length=1, max_length=60)] | None = None
+    area: Annotated[str, Meta(min_length=1, max_length=60)] | None = None
+
+
 class Recordings(Section, frozen=True):
     dir: Text | None = None
     max_mb: Annotated[float, Meta(gt=0, le=1e6)] = 200.0
@@ -92,5 +104,6 @@ class Settings(Section, frozen=True):
     barge_in: BargeIn = BargeIn()
     backend: Backend = Backend()
     pipeline: Pipeline = Pipeline()
+    homeassistant: HomeAssistant = HomeAssistant()
     recordings: Recordings = Recordings()
     log: Log = Log()

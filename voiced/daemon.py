@@ -2,19 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import structlog
 
-from voiced import __version__, profiles
+from voiced import __version__
+from voiced.audio import tones
 from voiced.audio.archive import Archive
 from voiced.audio.capture import Microphone
 from voiced.audio.card import Card
-from voiced.audio.devices import without_card_number
 from voiced.audio.frames import decibels
 from voiced.audio.playback import Speaker
 from voiced.backends.command import Command
@@ -22,16 +22,19 @@ from voiced.backends.echo import Echo
 from voiced.backends.protocol import Backend, Events
 from voiced.config import Settings
 from voiced.errors import VoicedError
+from voiced.files import state_folder
 from voiced.hearing.ears import Ears
-from voiced.service.logbook import Entry, Logbook
-from voiced.service.memory import Memory
+from voiced.preferences import Preferences
+from voiced.service.logbook import Logbook, Sink
 from voiced.service.status import Status
 from voiced.supervisor import Supervisor
-from voiced.tasks import now
+from voiced.tasks import now, running
 from voiced.turn.controls import Announcement, Controls
 from voiced.turn.machine import Machine
 
 log = structlog.get_logger()
+
+_RING_SECONDS = 120
 
 
 def make_backend(settings: Settings) -> Backend:
@@ -44,30 +47,29 @@ def make_backend(settings: Settings) -> Backend:
             from voiced.backends.pipeline import Pipeline
 
             return Pipeline(settings)
+        case "homeassistant":
+            from voiced.backends.homeassistant import HomeAssistant
 
-
-def _profile_of(settings: Settings) -> profiles.Profile | None:
-    path = profiles.find(settings.profile)
-    return profiles.read(path) if path else None
+            return HomeAssistant(settings.homeassistant, state_folder())
 
 
 class Daemon:
+    """Its public methods are what back ends and the control socket may ask of it."""
+
     def __init__(
         self,
         settings: Settings,
         card: Card,
         logbook: Logbook,
         backend: Backend | None = None,
-        state_folder: Path | None = None,
+        state_file: Path | None = None,
         reread: Callable[[], Settings] | None = None,
     ) -> None:
-        self._settings, self._reread = settings, reread
+        self._card, self._logbook, self._reread = card, logbook, reread or (lambda: settings)
         self.status = Status()
-        logbook.listeners += [self.status, self._compare_with_profile]
-        self._profile = _profile_of(settings)
-        self.microphone, self.speaker = Microphone(), Speaker()
+        self.watch(self.status)
+        self.microphone, self.speaker, self.controls = Microphone(), Speaker(), Controls()
         self.ears = Ears(settings, partial(asyncio.get_running_loop().run_in_executor, None))
-        self.controls = Controls()
         self.archive = Archive(settings.recordings)
         self.backend = backend or make_backend(settings)
         self.machine = Machine(
@@ -75,18 +77,24 @@ class Daemon:
             self.controls, self.archive,
         )  # fmt: skip
         self._supervisor = Supervisor(card, self.microphone, self.speaker, self.machine, logbook)
-        self._card = card
-        self._memory = Memory(state_folder and state_folder / "state.json")
+        self._preferences = Preferences(
+            settings, state_file, self.controls, self.speaker, self.ears
+        )
+        self.watch(self._preferences.check_profile)
         self._started = (now(), time.process_time())
-        self._set_muted(self._memory.values.muted)
+        self._ringing = False
 
-    async def run(self, *, wait_for_device: bool = True) -> NoReturn:
+    async def run(self, *, wait_for_device: bool = True) -> None:
         """Run until cancelled. The caller closes the card."""
-        await self._supervisor.run(wait_for_device)
+        async with running(self.backend.serve(self)):
+            await self._supervisor.run(wait_for_device)
 
     def progress(self) -> int:
         """Grows for as long as frames are consumed or the search for a device goes on."""
         return self.machine.frames_taken + self._supervisor.searches
+
+    def watch(self, listener: Sink) -> None:
+        self._logbook.listeners.append(listener)
 
     def report(self) -> dict[str, Any]:
         status, uptime = self.status, now() - self._started[0]
@@ -97,6 +105,8 @@ class Daemon:
             "state": status.state,
             "capturing": status.capturing,
             "muted": status.muted,
+            "volume": self._preferences.volume,
+            "wake_words": self._preferences.words,
             "device": status.device,
             "formats": self._card.formats,
             "problems": status.problems,
@@ -115,15 +125,37 @@ class Daemon:
     def stop(self) -> None:
         self.controls.stop()
 
-    async def mute(self, muted: bool) -> None:
-        self._set_muted(muted)
-        await self._memory.update(muted=muted)
+    def mute(self, muted: bool) -> Awaitable[None]:
+        return self._preferences.change(muted=muted)
+
+    def set_volume(self, volume: float) -> Awaitable[None]:
+        return self._preferences.change(volume=round(min(1.0, max(0.0, volume)), 3))
+
+    def known_words(self) -> list[str]:
+        return list(self._preferences.known_words())
+
+    def choose_words(self, names: Sequence[str]) -> Awaitable[None]:
+        return self._preferences.choose_words(names)
 
     async def announce(self, events: Events) -> str:
         """Play `events` when the machine is next idle, and return that turn's outcome."""
         self._require_device()
         self.controls.announce(announcement := Announcement(events))
         return await announcement.outcome
+
+    async def ring(self) -> None:
+        """Sound the alarm until it is dismissed. Timers that end meanwhile share it."""
+
+        async def rounds() -> Events:
+            chime = tones.alarm(self.speaker.rate)
+            for _ in range(round(_RING_SECONDS / chime.seconds)):
+                yield chime
+
+        if not self._ringing:
+            self.controls.announce(alarm := Announcement(rounds(), alarm=True))
+            self._ringing = True
+            await alarm.outcome
+            self._ringing = False
 
     @asynccontextmanager
     async def lend(self) -> AsyncIterator[None]:
@@ -132,24 +164,9 @@ class Daemon:
         async with self._supervisor.lend("voiced calibrate"):
             yield
             try:
-                settings = self._reread() if self._reread else self._settings
-                self.ears.configure(settings)
-                self._profile = _profile_of(settings)
-                log.info("profile", name=settings.profile, barge_in=settings.barge_in.mode)
+                self._preferences.adopt(self._reread())
             except VoicedError as error:
                 log.warning("profile_ignored", cause=str(error))
-
-    def _compare_with_profile(self, entry: Entry) -> None:
-        if self._profile and entry["event"] in ("ready", "device_ready"):
-            made_with, self._profile = self._profile.device, None  # say it once
-            if made_with != without_card_number(entry["device"]):
-                cause = f"the room profile was made with {made_with}"
-                log.warning("profile_mismatch", cause=cause, fix="run `voiced calibrate`")
-
-    def _set_muted(self, muted: bool) -> None:
-        if muted != self.controls.muted:
-            self.controls.mute(muted)
-            log.info("mute", muted=muted)
 
     def _require_device(self) -> None:
         if not self.status.capturing:

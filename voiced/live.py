@@ -33,7 +33,9 @@ async def serve(read_settings: Callable[[], Settings], logbook: Logbook, foregro
         logbook.output = Summariser(output)
     logbook.show_text = foreground or settings.log.transcripts
     card = PortAudioCard(settings.audio, allow_default=foreground)
-    daemon = Daemon(settings, card, logbook, state_folder=state_folder(), reread=read_settings)
+    daemon = Daemon(
+        settings, card, logbook, state_file=state_folder() / "state.json", reread=read_settings
+    )
     logbook.listeners.append(notifier := Notifier(daemon.status))
     signalled = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

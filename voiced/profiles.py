@@ -37,6 +37,11 @@ def find(name: str | None) -> Path | None:
     return path
 
 
+def in_force(name: str | None) -> Profile | None:
+    path = find(name)
+    return read(path) if path else None
+
+
 def read(path: Path) -> Profile:
     table = read_toml(path)
     if table.get("format") != 1:

@@ -11,7 +11,7 @@ from voiced.audio.frames import FRAME_SECONDS
 from voiced.audio.simulated import SimulatedCard
 from voiced.audio.virtual_time import VirtualTimeLoop
 from voiced.backends.echo import Echo
-from voiced.backends.protocol import Backend, Events, Request
+from voiced.backends.protocol import Backend, Events, Host, Request
 from voiced.config import Settings
 from voiced.daemon import Daemon, make_backend
 from voiced.service.logbook import Logbook
@@ -65,11 +65,19 @@ class InRealTime(Backend):
         self._backend = backend
         self.transcribes = backend.transcribes
 
+    async def serve(self, host: Host) -> None:
+        with _virtual_loop().real_time():
+            await self._backend.serve(host)
+
     async def converse(self, request: Request) -> Events:
-        with cast(VirtualTimeLoop, asyncio.get_running_loop()).real_time():
+        with _virtual_loop().real_time():
             async with aclosing(self._backend.converse(request)) as events:
                 async for event in events:
                     yield event
+
+
+def _virtual_loop() -> VirtualTimeLoop:
+    return cast(VirtualTimeLoop, asyncio.get_running_loop())
 
 
 async def _settled(daemon: Daemon) -> None:

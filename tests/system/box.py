@@ -66,6 +66,10 @@ class Box:
     def deploy(self, arguments="pi", check=True):
         return self.run(f"checkout/deploy.sh {arguments}", "laptop", check)
 
+    def ensure_deployed(self):
+        if not (self.root / "opt/voiced/current").is_symlink():
+            self.deploy()
+
     def show(self, name):
         return self.out(f"systemctl show --value -p {name} voiced")
 
@@ -83,10 +87,10 @@ class Box:
     def expect_turn(self, act, seconds=60):
         before = self.status()["counters"]["turns"]
         act()
-        until(lambda: self.status()["counters"]["turns"] > before, seconds, self._recent_log)
+        until(lambda: self.status()["counters"]["turns"] > before, seconds, self.recent_log)
         return self.status()["last_turn"]
 
-    def _recent_log(self):
+    def recent_log(self):
         return self.out("journalctl -u voiced -n 30")
 
 

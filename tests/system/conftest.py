@@ -23,8 +23,7 @@ def box(room, tmp_path_factory):
 def pi(box, room):
     """The box, with this checkout deployed and running on default settings."""
     room.replug()
-    if not (box.root / "opt/voiced/current").is_symlink():
-        box.deploy()
+    box.ensure_deployed()
     box.configure("")
     return box
 

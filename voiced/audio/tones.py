@@ -17,6 +17,12 @@ def error(rate: int) -> Sound:
     return Sound(np.concatenate([_note(440, 0.12, rate), _note(330, 0.18, rate)]), rate)
 
 
+def alarm(rate: int) -> Sound:
+    """One round. Its rest is long enough for a wake word, however loud the echo."""
+    chime = [_note(hertz, 0.16, rate) for hertz in (1047, 1319, 1568)]
+    return Sound(np.pad(np.concatenate(chime), (0, round(1.52 * rate))), rate)
+
+
 def test_tone(rate: int) -> Sound:
     return Sound(_note(660, 1.0, rate), rate)
 

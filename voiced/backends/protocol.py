@@ -3,9 +3,9 @@
 import asyncio
 import os
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -101,6 +101,24 @@ def reason_for(error: OSError) -> str:
     return error.strerror or "the connection failed"
 
 
+class Host(Protocol):
+    """The daemon, as a back end or the control socket may use it.
+
+    A change that returns an awaitable is in force at once. Awaiting it waits until it is saved.
+    """
+
+    def report(self) -> dict[str, Any]: ...
+    def watch(self, listener: Callable[[dict[str, Any]], None]) -> None: ...
+    def known_words(self) -> list[str]: ...
+    def wake(self) -> None: ...
+    def stop(self) -> None: ...
+    def mute(self, muted: bool) -> Awaitable[None]: ...
+    def set_volume(self, volume: float) -> Awaitable[None]: ...
+    def choose_words(self, names: Sequence[str]) -> Awaitable[None]: ...
+    async def announce(self, events: Events) -> str: ...
+    async def ring(self) -> None: ...
+
+
 class Backend(ABC):
     transcribes = False
     """Whether it does nothing with a request until its final `Transcript` has been read."""
@@ -108,6 +126,12 @@ class Backend(ABC):
     @abstractmethod
     def converse(self, request: Request) -> Events:
         """Called as the recording begins. Closing the generator must abandon all its work."""
+
+    async def serve(self, host: Host) -> None:  # noqa: B027
+        """What it does between turns, for as long as the daemon runs."""
+
+    def pairing(self) -> dict[str, Any]:
+        raise VoicedError('only backend.kind = "homeassistant" needs pairing')
 
     def say(self, text: str) -> Events:
         raise VoicedError('only backend.kind = "pipeline" can speak a text')

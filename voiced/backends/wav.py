@@ -5,6 +5,7 @@ import io
 import struct
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -18,6 +19,11 @@ _EXTENSIBLE = 0xFFFE
 _TRAILERS = (b"LIST", b"id3 ", b"ID3 ", b"JUNK", b"cue ", b"RIFF")
 _LONGEST_HEADER = 1 << 20
 _READ = 1 << 15
+
+
+class Stream(Protocol):
+    async def read(self, count: int, /) -> bytes: ...
+    async def readexactly(self, count: int, /) -> bytes: ...
 
 
 class BadAudio(ValueError):
@@ -54,37 +60,37 @@ class PcmDecoder:
         return Sound(np.nan_to_num(samples).clip(-1, 1).mean(axis=1), self.rate)
 
 
-async def read_wav(stream: asyncio.StreamReader) -> AsyncGenerator[Sound, None]:
+async def read_wav(stream: Stream, magic: bytes = b"") -> AsyncGenerator[Sound, None]:
     """The audio in `stream`, up to its end, whatever length the header claims.
 
     Programs that stream write 0 or 0xFFFFFFFF there. The length is believed only if metadata or
-    another WAV begins exactly where it says.
+    another WAV begins exactly where it says. `magic` is its start, if that has been read.
     """
-    upcoming = await _read_up_to(stream, 4)
+    upcoming = magic or await read_up_to(stream, 4)
     while upcoming:
         decoder, remaining = await _read_header(stream, upcoming)
         odd = remaining % 2
         while remaining and (data := await stream.read(min(remaining, _READ))):
             remaining -= len(data)
             yield decoder.decode(data)
-        following = await _read_up_to(stream, odd + 4)
+        following = await read_up_to(stream, odd + 4)
         if (upcoming := following[odd:]) not in _TRAILERS:
             while following:
                 yield decoder.decode(following)
                 following = await stream.read(_READ)
             return
         while upcoming and upcoming != b"RIFF":
-            await _read_chunk(stream, int.from_bytes(await _read_up_to(stream, 4), "little"))
-            upcoming = await _read_up_to(stream, 4)
+            await _read_chunk(stream, int.from_bytes(await read_up_to(stream, 4), "little"))
+            upcoming = await read_up_to(stream, 4)
 
 
-async def _read_header(stream: asyncio.StreamReader, magic: bytes) -> tuple[PcmDecoder, int]:
-    if magic != b"RIFF" or (await _read_up_to(stream, 8))[4:] != b"WAVE":
+async def _read_header(stream: Stream, magic: bytes) -> tuple[PcmDecoder, int]:
+    if magic != b"RIFF" or (await read_up_to(stream, 8))[4:] != b"WAVE":
         raise BadAudio("its output is not a WAV file")
     decoder, budget = None, _LONGEST_HEADER
     try:
         while budget > 0:
-            name, size = struct.unpack("<4sI", await _read_up_to(stream, 8))
+            name, size = struct.unpack("<4sI", await read_up_to(stream, 8))
             if name == b"data" and decoder:
                 return decoder, size
             chunk = await _read_chunk(stream, size)
@@ -99,13 +105,13 @@ async def _read_header(stream: asyncio.StreamReader, magic: bytes) -> tuple[PcmD
     raise BadAudio("its WAV header is over 1 MiB")
 
 
-async def _read_chunk(stream: asyncio.StreamReader, size: int) -> bytes:
+async def _read_chunk(stream: Stream, size: int) -> bytes:
     if size > _LONGEST_HEADER:
         raise BadAudio("its WAV header is over 1 MiB")
-    return await _read_up_to(stream, size + size % 2)
+    return await read_up_to(stream, size + size % 2)
 
 
-async def _read_up_to(stream: asyncio.StreamReader, count: int) -> bytes:
+async def read_up_to(stream: Stream, count: int) -> bytes:
     try:
         return await stream.readexactly(count)
     except asyncio.IncompleteReadError as short:

@@ -17,6 +17,8 @@ def run(context: Context) -> int:
     import tomli_w
 
     table = _without_unset(msgspec.to_builtins(context.settings))
+    if "key" in table["homeassistant"]:
+        table["homeassistant"]["key"] = "(hidden)"
     files = config_files.files_in_force(context.args.config)
     files = [*filter(None, [profiles.find(context.settings.profile)]), *files]
     print(f"# Read from: {', '.join(map(str, files)) or 'no file'}")

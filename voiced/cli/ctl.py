@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from voiced.cli.context import Context
+from voiced.cli.context import Context, number
 from voiced.errors import VoicedError
 from voiced.service import client
 
@@ -17,8 +17,17 @@ _ACTIONS = {
     "unmute": "listen again",
     "play": "play a sound file once the current turn has ended",
     "say": "speak a text once the current turn has ended",
+    "volume": "set the volume of all that voiced plays, also after a restart",
+    "pair": "show the key and the steps for adding voiced to Home Assistant",
     "events": "print each event as a line of JSON",
 }
+_PAIRING = """\
+In Home Assistant, open Settings > Devices & services.
+1. Under Discovered, add "{name}". If it is not there, choose Add integration > ESPHome,
+   with the host {host} and the port {port}.
+2. Enter this encryption key, and keep it secret: whoever has it can hear your requests.
+
+   {key}"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parsers["status"].add_argument("--json", action="store_true", help="print it as JSON")
     parsers["play"].add_argument("file", type=Path, metavar="FILE")
     parsers["say"].add_argument("words", nargs="+", metavar="TEXT")
+    parsers["volume"].add_argument("percent", type=number(0, 100), metavar="PERCENT")
 
 
 def run(context: Context) -> int:
@@ -44,6 +54,13 @@ def run(context: Context) -> int:
             if len(text := " ".join(args.words)) > client.LONGEST_TEXT:
                 raise VoicedError(f"a text may have {client.LONGEST_TEXT} characters at most")
             _check(client.ask("say", timeout=None, text=text))
+        case "volume":
+            client.ask("volume", volume=args.percent / 100)
+        case "pair":
+            pairing = client.ask("pair")
+            print(
+                _PAIRING.format(**pairing, host=" or ".join(pairing["hosts"]) or "this machine's")
+            )
         case action:
             client.ask(action)
     return 0
@@ -73,6 +90,7 @@ def _describe(status: dict[str, Any]) -> str:
     rows = {
         "state": status["state"],
         "level": f"{status['level_db']} dB",
+        "volume": f"{status['volume']:.0%}",
         "uptime": f"{status['uptime']} s, using {status['cpu_percent']}% of one core",
         "counters": pairs(status["counters"]),
         "last turn": pairs(status["last_turn"]),

@@ -31,9 +31,12 @@ class Ears:
 
     def configure(self, settings: Settings) -> None:
         wake, barge_in = settings.wake, settings.barge_in
-        needs_words = wake.trigger == "word" or barge_in.mode == "wake"
-        self._words = WakeDetector(wake.words) if needs_words else Trigger()
-        self._reply_words = WakeDetector(wake.words) if barge_in.mode == "wake" else Trigger()
+        words = wake.words if wake.trigger == "word" or barge_in.mode == "wake" else ()
+        listens_to_reply = words and barge_in.mode == "wake"
+        self._words, self._reply_words = (
+            WakeDetector(words) if words else Trigger(),
+            WakeDetector(words) if listens_to_reply else Trigger(),
+        )
         triggers = {"word": self._words, "speech": AnySpeech(), "manual": Trigger()}
         self.trigger = triggers[wake.trigger]
         self._canceller = None if barge_in.mode == "off" else EchoCanceller(barge_in.cancel_echo)
@@ -61,7 +64,9 @@ class Ears:
         self._in_background(self._completion.load)
         return UntilFinished(cue, partial(self._in_background, self._completion.is_finished))
 
-    def guard(self) -> Guard:
+    def guard(self, alarm: bool = False) -> Guard:
+        if alarm and isinstance(self._words, WakeDetector):
+            return WakeGuard(self._words, reply_detector=Trigger())  # a chime says no word
         match self._settings.barge_in.mode:
             case "wake":
                 return WakeGuard(self._words, self._reply_words)

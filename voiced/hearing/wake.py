@@ -15,9 +15,17 @@ _HINT = 0.02
 _COOLDOWN_FRAMES = round(1.0 / FRAME_SECONDS)
 
 
+def stock_words() -> list[str]:
+    return [name for name, source in store.manifest().items() if source.wake_word]
+
+
+def name_of(word: str) -> str:
+    """What events call an entry of `wake.words`."""
+    return Path(word).stem
+
+
 def find_models(words: Sequence[str]) -> dict[str, Path]:
-    """Each word's model, by the name that events give it."""
-    stock = [name for name, source in store.manifest().items() if source.wake_word]
+    stock = stock_words()
     models: dict[str, Path] = {}
     for word in words:
         if word in stock:

@@ -12,7 +12,7 @@ import structlog
 from msgspec import Meta
 
 from voiced.audio.frames import Sound, from_pcm16
-from voiced.backends.protocol import Backend, Events
+from voiced.backends.protocol import Backend, Events, Host
 from voiced.errors import VoicedError
 from voiced.service.client import HIGHEST_RATE, LONGEST_SOUND, LONGEST_TEXT
 from voiced.service.logbook import Entry, Logbook
@@ -27,22 +27,29 @@ _MOST_UNREAD = 1 << 16  # bytes of events, after which a listener is dropped
 
 class Request(msgspec.Struct, forbid_unknown_fields=True):
     command: Literal[
-        "status", "wake", "stop", "mute", "unmute", "play", "say", "check", "lend", "events"
+        "status",
+        "wake",
+        "stop",
+        "mute",
+        "unmute",
+        "play",
+        "say",
+        "volume",
+        "pair",
+        "check",
+        "lend",
+        "events",
     ]
     text: Annotated[str, Meta(max_length=LONGEST_TEXT)] = ""
+    volume: Annotated[float, Meta(ge=0, le=1)] = 1.0
     rate: Annotated[int, Meta(ge=1000, le=HIGHEST_RATE)] = HIGHEST_RATE
     samples: Annotated[int, Meta(ge=0)] = 0  # of 16-bit mono audio, which follows the line
 
 
-class Controlled(Protocol):
+class Controlled(Host, Protocol):
     backend: Backend
 
-    def report(self) -> dict[str, Any]: ...
     def lend(self) -> AbstractAsyncContextManager[None]: ...
-    def wake(self) -> None: ...
-    def stop(self) -> None: ...
-    async def mute(self, muted: bool) -> None: ...
-    async def announce(self, events: Events) -> str: ...
 
 
 class ControlServer:
@@ -111,6 +118,10 @@ class ControlServer:
             case "say":
                 speech = self._daemon.backend.say(request.text)
                 return {"outcome": await self._daemon.announce(speech)}
+            case "volume":
+                await self._daemon.set_volume(request.volume)
+            case "pair":
+                return self._daemon.backend.pairing()
             case "check":
                 return {"found": await self._daemon.backend.check()}
         return {}

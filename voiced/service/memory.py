@@ -2,7 +2,7 @@
 
 import asyncio
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import structlog
@@ -16,6 +16,10 @@ log = structlog.get_logger()
 class Remembered(msgspec.Struct, frozen=True):
     format: Literal[1] = 1
     muted: bool = False
+    volume: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
+    words: tuple[str, ...] = ()
+    instead_of: tuple[str, ...] = ()
+    """`words` hold only while the settings still say this: a later edit wins."""
 
 
 class Memory:
@@ -34,8 +38,10 @@ class Memory:
             self.values = Remembered(muted=True)
             log.warning("state_unreadable", cause=f"{path}: {error}", fix="run `voiced ctl unmute`")
 
-    async def update(self, **changes: Any) -> None:
+    def update(self, **changes: Any) -> None:
         self.values = msgspec.structs.replace(self.values, **changes)
+
+    async def save(self) -> None:
         if self._path:
             try:
                 async with self._writing:

@@ -5,7 +5,7 @@ import asyncio
 from voiced.service.logbook import Entry, Sink
 
 _WINDOW = 60.0
-_ALWAYS = ("device_lost", "device_waiting")  # each is answered by a `device_ready`
+_ALWAYS = ("device_lost", "device_waiting", "backend_waiting")  # each is answered by a "ready"
 
 
 class Summariser:

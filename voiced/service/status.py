@@ -50,6 +50,14 @@ class Status:
                 self.problems["speaker"] = cause
             case {"event": "backend_failed", "stage": stage, "cause": cause}:
                 self.problems["back end"] = f"{stage}: {cause}"
+            case {"event": "backend_waiting", "cause": cause}:
+                self.problems["back end"] = cause
+            case {"event": "backend_ready"}:
+                self.problems.pop("back end", None)
+            case {"event": "wake_words", "words": []}:
+                self.problems["wake word"] = "none is chosen"
+            case {"event": "wake_words"}:
+                self.problems.pop("wake word", None)
             case {"event": "mute", "muted": muted}:
                 self.muted = muted
             case {"event": "turn"}:

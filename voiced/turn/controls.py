@@ -17,6 +17,7 @@ class Announcement:
     """A reply to no request. It waits for IDLE, then takes a turn of its own."""
 
     events: Events
+    alarm: bool = False  # the wake word ends an alarm, even in half duplex
     outcome: asyncio.Future[str] = field(default_factory=asyncio.Future)
 
     def settle(self, outcome: str) -> None:

@@ -81,14 +81,14 @@ class Machine:
             raise DeviceLost("its speaker has stopped")
 
     async def _idle(self, until: asyncio.Event) -> Cue | Announcement | None:
-        controls, trigger, expected = self._controls, self._ears.trigger, None
+        controls, expected = self._controls, None
         while frame := await self._next(controls.woken, controls.announced, until):
             if frame.time < self._speaker.quiet_at + self._ears.echo_tail:
                 continue
             if frame.index != expected:
-                trigger.reset()
+                self._ears.trigger.reset()
             expected = frame.index + 1
-            if cue := trigger.hear(frame.samples):
+            if cue := self._ears.trigger.hear(frame.samples):
                 return cue
         return Cue("manual") if controls.take_wake() else controls.take_announcement()
 
@@ -135,7 +135,7 @@ class Machine:
     async def _announce(self, announcement: Announcement) -> Cue | None:
         exchange = Exchange(announcement.events, Playback(self._speaker))
         async with running(exchange.run()):
-            return await self._answer(exchange, self._ears.guard())
+            return await self._answer(exchange, self._ears.guard(announcement.alarm))
 
     async def _beep(self, recording: Recording) -> None:
         beep = self._speaker.play(tones.beep(self._speaker.rate))

@@ -1,0 +1,150 @@
+"""The deployed service as a satellite of a real Home Assistant, with real Whisper and Piper."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.process import speech, until
+from tests.system.homeassistant import HERE, HomeAssistant
+from voiced.audio.frames import RATE
+
+SETTINGS = """
+backend.kind = "homeassistant"
+homeassistant.listen = "127.0.0.1:6053"
+homeassistant.name = "Hall"
+log.transcripts = true
+"""
+
+
+@pytest.fixture(scope="module")
+def home(box, assistant, tmp_path_factory):
+    box.ensure_deployed()
+    box.configure(SETTINGS)
+    home = HomeAssistant(box, tmp_path_factory.mktemp("home"))
+    home.start()
+    try:
+        home.onboard()
+        for port in (10300, 10200):
+            home.configure("wyoming", {"host": "127.0.0.1", "port": port})
+        pipeline = home.websocket(
+            "assist_pipeline/pipeline/create", name="Test", language="en",
+            conversation_engine="conversation.home_assistant", conversation_language="en",
+            stt_engine=home.entity("stt."), stt_language="en",
+            tts_engine=home.entity("tts."), tts_language="en_US", tts_voice="en_US-ljspeech-medium",
+            wake_word_entity=None, wake_word_id=None,
+        )  # fmt: skip
+        home.websocket("assist_pipeline/pipeline/set_preferred", pipeline_id=pipeline["id"])
+        lamp = {"entity_ids": ["input_boolean.lamp"], "assistants": ["conversation"]}
+        home.websocket("homeassistant/expose_entity", should_expose=True, **lamp)
+
+        (discovered,) = until(lambda: home.websocket("config_entries/flow/progress"), 60, home.log)
+        key = box.ssh("voiced ctl pair").stdout.split()[-1]
+        home.configure(discovered, {}, {"noise_psk": key})
+        until_connected(box, home)
+        yield home
+    finally:
+        home.stop()
+
+
+def until_connected(box, home):
+    until(lambda: box.status()["problems"] == {} and home.state("assist_satellite.") == "idle", 120)
+
+
+def is_heard(room, since):
+    return (abs(room.heard(since)) > 1000).sum() > RATE / 10
+
+
+def turn_on_the_lamp(box, home, room):
+    home.call("input_boolean/turn_off")
+    words, start = speech("alexa", "lamp"), room.now()
+    assert box.expect_turn(lambda: room.say(words))["outcome"] == "ok"
+    assert home.state("input_boolean.") == "on", box.recent_log()
+    assert is_heard(room, since=start + len(words) / RATE)
+    until(lambda: home.state("assist_satellite.") == "idle")
+
+
+def test_the_lamp_is_switched_and_the_answer_is_heard(box, home, room):
+    turn_on_the_lamp(box, home, room)
+
+
+def test_an_announcement(box, home, room):
+    start = room.now()
+    home.call("assist_satellite/announce", message="Dinner is ready.")
+    assert box.status()["last_turn"]["outcome"] == "ok"
+    assert is_heard(room, since=start)
+
+
+def test_a_question_gets_its_answer(box, home, room):
+    answers = [{"id": "yes", "sentences": ["yes"]}]
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(
+            home.call,
+            "assist_satellite/ask_question?return_response",
+            question="Tea?",
+            answers=answers,
+        )
+        until(lambda: box.status()["state"] == "RECORDING", 60, box.recent_log)
+        room.say(speech("yes"))
+        assert asked.result()["service_response"]["id"] == "yes"
+
+
+def test_a_timer_rings_until_the_wake_word(box, home, room):
+    until(lambda: box.status()["state"] == "IDLE")
+    assert box.expect_turn(lambda: room.say(speech("alexa", "timer")))["outcome"] == "ok"
+    until(lambda: box.status()["state"] == "PLAYBACK", 20, box.recent_log)
+    rung = box.expect_turn(lambda: room.say(speech("alexa")))
+    assert (rung["trigger"], rung["outcome"]) == ("announcement", "interrupted")
+    box.run("voiced ctl stop")
+
+
+def test_mute_volume_and_wake_word_agree_and_outlast_a_restart(box, home):
+    home.call("switch/turn_on", "mute")
+    home.call("media_player/volume_set", volume_level=0.8)
+    home.call("select/select_option", "wake_word", option="Hey Jarvis")
+    until(lambda: box.status()["wake_words"] == ["hey_jarvis"])
+    box.run("systemctl restart voiced")
+    until_connected(box, home)
+    assert {
+        "muted": True,
+        "volume": 0.8,
+        "wake_words": ["hey_jarvis"],
+    }.items() <= box.status().items()
+    box.ssh("voiced ctl unmute; voiced ctl volume 100")
+    until(lambda: home.state("switch.", "mute") == "off")
+    home.call("select/select_option", "wake_word", option="Alexa")
+    until(lambda: box.status()["wake_words"] == ["alexa"])
+
+
+def test_it_recovers_from_a_restart_of_home_assistant(box, home, room):
+    home.stop()
+    assert box.expect_turn(lambda: room.say(speech("alexa")))["outcome"] == "error"
+    assert "Home Assistant is not connected" in box.show("StatusText")
+    home.start()
+    until_connected(box, home)
+    turn_on_the_lamp(box, home, room)
+
+
+def test_a_conversation_with_a_follow_up(box, home, room, questioner):
+    home.configure("llama_cpp", {"base_url": questioner}, {"chat_model": "questioner"})
+    agent = home.entity("conversation.", "questioner")
+    pipeline = home.websocket("assist_pipeline/pipeline/get")
+    pipeline |= {"pipeline_id": pipeline.pop("id"), "conversation_engine": agent}
+    home.websocket("assist_pipeline/pipeline/update", **pipeline | {"conversation_language": "*"})
+
+    home.call("assist_satellite/start_conversation", start_message="Hello.")
+    for _ in range(2):
+        until(lambda: box.status()["state"] == "RECORDING", 30, box.recent_log)
+        turn = box.expect_turn(lambda: room.say(speech("yes")))
+        assert (turn["trigger"], turn["outcome"]) == ("follow_up", "ok"), box.recent_log()
+    box.run("voiced ctl stop")
+
+
+@pytest.fixture
+def questioner(box):
+    command = box.on_its_network(sys.executable, HERE / "questioner.py")
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        server.stdout.readline()
+        yield "http://127.0.0.1:8090/v1"
+        server.terminate()

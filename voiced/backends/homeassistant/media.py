@@ -1,0 +1,67 @@
+"""Fetches the audio behind a URL from Home Assistant, within limits."""
+
+import io
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing
+
+import aiohttp
+import numpy as np
+import soundfile
+
+from voiced.audio.frames import Sound
+from voiced.backends.protocol import BackendError, reason_for
+from voiced.backends.wav import BadAudio, read_up_to, read_wav
+
+_STAGE = "media"
+_LARGEST_MB = 64
+_LARGEST_COMPRESSED_MB = 16
+_TIMEOUT = aiohttp.ClientTimeout(total=660, sock_connect=5)  # the turn's own bounds catch a stall
+
+
+async def fetch(url: str) -> AsyncGenerator[Sound, None]:
+    """WAV, which voiced asks for, plays as it arrives. No error shows `url`: it holds a token."""
+    if not url.lower().startswith(("http://", "https://")):
+        raise BackendError(_STAGE, "only http and https URLs are played")
+    try:
+        async with (
+            aiohttp.ClientSession(timeout=_TIMEOUT, auto_decompress=False) as session,
+            session.get(url, headers={"Accept-Encoding": "identity"}) as response,
+            aclosing(_decode(response)) as sounds,
+        ):
+            async for sound in sounds:
+                yield sound
+    except aiohttp.ClientConnectorError as error:
+        cause = f"{error.host}:{error.port}: {reason_for(error.os_error)}"
+        raise BackendError(_STAGE, cause) from None
+    except (BadAudio, soundfile.LibsndfileError):
+        raise BackendError(_STAGE, "it is not playable audio") from None
+    except (aiohttp.ClientError, OSError, ValueError) as error:
+        raise BackendError(_STAGE, f"the download failed ({type(error).__name__})") from None
+
+
+async def _decode(response: aiohttp.ClientResponse) -> AsyncGenerator[Sound, None]:
+    def check_size(megabytes: int) -> None:
+        if max(response.content_length or 0, response.content.total_bytes) > megabytes << 20:
+            raise BackendError(_STAGE, f"it is over {megabytes} MB")
+
+    if response.status != 200:
+        raise BackendError(_STAGE, f"{response.url.host} answered HTTP {response.status}")
+    check_size(_LARGEST_MB)
+    data = bytearray(await read_up_to(response.content, 4))
+    if data == b"RIFF":
+        async with aclosing(read_wav(response.content, bytes(data))) as sounds:
+            async for sound in sounds:
+                check_size(_LARGEST_MB)
+                yield sound
+        return
+    async for chunk in response.content.iter_any():
+        check_size(_LARGEST_COMPRESSED_MB)
+        data += chunk
+    for sound in _decompress(bytes(data)):
+        yield sound
+
+
+def _decompress(data: bytes) -> Iterator[Sound]:
+    with soundfile.SoundFile(io.BytesIO(data)) as file:
+        while len(block := file.read(min(file.samplerate, 1 << 15), "float32", always_2d=True)):
+            yield Sound(np.nan_to_num(block).mean(axis=1), file.samplerate)

@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: run demo test test-system lint install install-dev
+.PHONY: run demo test test-system benchmark lint install install-dev
 
 run: install
 	$(BIN)/voiced --foreground
@@ -25,6 +25,14 @@ test-system: install-dev
 	@scripts/apt-install iproute2 openssh-client openssh-server procps qemu-user-static sudo \
 		systemd alsa-utils curl
 	$(BIN)/pytest -q --override-ini addopts= tests/system
+
+# make benchmark CORPUS=FOLDER [BENCHMARKS="cpu idle"]
+BENCHMARKS ?= accuracy cpu idle
+benchmark: install-dev
+	$(if $(CORPUS),,$(error set CORPUS to the folder that docs/benchmarks.md describes))
+	$(INSTALL) piper-tts pyopen-wakeword==1.1.0 requests scikit-learn
+	$(INSTALL) --no-deps openwakeword==0.6.0
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name '$(CORPUS)' || exit; echo; done
 
 lint: install-dev
 	@scripts/apt-install shellcheck

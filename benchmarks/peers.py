@@ -5,16 +5,10 @@ import os
 import numpy as np
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-def voiced(words=("alexa",)):
-    from voiced.hearing.wake import WakeDetector
-
-    detector = WakeDetector(words)
-    return lambda frame: bool(detector.hear(frame.astype(np.float32) / 32768))
-
-
-def openwakeword_scores():
+def openwakeword():
     from openwakeword.model import Model
 
     from voiced.models.store import stock
@@ -25,12 +19,48 @@ def openwakeword_scores():
         melspec_model_path=str(stock("melspectrogram")),
         embedding_model_path=str(stock("embedding")),
     )
-    return lambda frame: max(model.predict(frame).values())
+    return lambda frame: max(model.predict(frame).values()) >= 0.5
 
 
-def voiced_scores():
-    from voiced.hearing.openwakeword import OpenWakeWord
+def pyopen_wakeword():
+    from pyopen_wakeword import Model, OpenWakeWord, OpenWakeWordFeatures
+
+    model, features = OpenWakeWord.from_builtin(Model.ALEXA), OpenWakeWordFeatures.from_builtin()
+
+    def hear(frame):
+        embeddings = features.process_streaming(frame.tobytes())
+        return max((p for e in embeddings for p in model.process_streaming(e)), default=0) >= 0.5
+
+    return hear
+
+
+def pymicro_wakeword():
+    from pymicro_wakeword import MicroWakeWord, MicroWakeWordFeatures, Model
+
+    model, features = MicroWakeWord.from_builtin(Model.ALEXA), MicroWakeWordFeatures()
+    return lambda frame: (
+        sum(map(model.process_streaming, features.process_streaming(frame.tobytes()))) > 0
+    )
+
+
+def voiced(words=("alexa",)):
+    from voiced.hearing.wake import WakeDetector
+
+    detector = WakeDetector(words)
+    return lambda frame: bool(detector.hear(frame / np.float32(32768)))
+
+
+def voiced_first_stage():
+    from voiced.hearing.wake.openwakeword import OpenWakeWord
     from voiced.models.store import stock
 
     scorer = OpenWakeWord({"alexa": stock("alexa")})
-    return lambda frame: scorer.push(frame.astype(np.float32) / 32768)["alexa"]
+    return lambda frame: scorer.push(frame / np.float32(32768))["alexa"] >= 0.5
+
+
+ENGINES = {
+    "openwakeword 0.6.0": openwakeword,
+    "pyopen-wakeword 1.1.0": pyopen_wakeword,
+    "pymicro-wakeword 2.5.0": pymicro_wakeword,
+    "voiced": voiced,
+}

@@ -13,11 +13,13 @@ def test_recordings_are_private_and_the_oldest_make_room(tmp_path):
     (old := folder / "20200101T000000.000000Z.wav").write_bytes(bytes(190_000))
     (foreign := folder / "2019 holiday.wav").write_bytes(bytes(500_000))
     audio = scene(13, *ask(1), (7, "alexa"), (7.8, "yes"))
-    perform(audio, f"recordings.dir={folder}", "recordings.max_mb=0.2")
+    perform(audio, f"recordings.dir={folder}", "recordings.max_mb=0.3")
     first, second = sorted(set(folder.glob("*.wav")) - {foreign})
     assert find(clip("lamp"), soundfile.read(first)[0])[1] > 0.9
     assert find(clip("yes"), soundfile.read(second)[0])[1] > 0.9
     assert stat.S_IMODE(first.stat().st_mode) == 0o600
+    evidence = [soundfile.read(path)[0] for path in folder.glob("wakes/*.wav")]
+    assert [find(clip("alexa")[:6000], audio)[1] > 0.99 for audio in evidence] == [True, True]
     assert foreign.exists()
     assert not old.exists()
 

@@ -8,6 +8,7 @@ import soundfile
 
 from tests.stage import SPEECH, clip, find
 from voiced import __version__
+from voiced.evaluation import SENSITIVITIES, Results
 
 DEMO = SPEECH / "demo.flac"
 
@@ -99,3 +100,23 @@ def test_bad_input_gets_one_line(args, cause):
     assert result.returncode in (1, 2)
     assert len(result.stderr.splitlines()) == 1
     assert cause in result.stderr
+
+
+def test_eval_prints_a_curve_and_says_when_there_is_too_little_audio(tmp_path):
+    (tmp_path / "yes").mkdir()
+    for name in ("alexa", "lamp"):
+        (tmp_path / f"yes/{name}.flac").symlink_to(SPEECH / f"{name}.flac")
+    (tmp_path / "yes/notes.txt").touch()
+    result = voiced(
+        "eval", "--positive", tmp_path / "yes", "--negative", DEMO, "--plot", tmp_path / "c.svg",
+        "--noise", SPEECH / "story.flac", "--snr", 40,
+    )  # fmt: skip
+    assert ["0.5", "50.0%", "2", "480.0"] in [line.split() for line in result.stdout.splitlines()]
+    assert "too little audio" in result.stdout
+    assert "<svg" in (tmp_path / "c.svg").read_text()
+
+
+def test_eval_recommends_a_step_short_of_too_many_false_wakes():
+    missed = dict(zip(SENSITIVITIES, range(9, 0, -1), strict=True))
+    false = {sensitivity: 5 * (sensitivity > 0.7) for sensitivity in SENSITIVITIES}
+    assert Results(50, 2.0, missed, false).recommendation() == 0.6

@@ -80,7 +80,7 @@ def test_it_gives_up_quietly_when_nobody_speaks():
 
 
 def test_recording_stops_at_its_cap():
-    run = perform(scene(22, (1, "alexa"), (2, "story"), (11.9, "story")), backend=Scripted())
+    run = perform(scene(22, (1, "alexa"), (2, np.tile(clip("timer"), 12))), backend=Scripted())
     (utterance,) = run.named("utterance")
     assert utterance["reason"] == "cap"
     assert 14.8 < utterance["end"] - utterance["start"] <= 15

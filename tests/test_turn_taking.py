@@ -8,7 +8,7 @@ from voiced.audio.frames import RATE
 from voiced.backends.protocol import Backend, BackendError, FollowUp, Stage
 
 SPEECH = "wake.trigger=speech"
-TELEVISION = np.tile(clip("story"), 9)
+TELEVISION = np.tile(clip("timer"), 20)
 
 
 def test_a_finished_sentence_is_answered_quickly():

@@ -6,12 +6,14 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from tests.stage import clip, noise, scene
+from tests.stage import Scripted, clip, find, noise, perform, scene, sine
 from voiced.audio.frames import FRAME, Framer
 from voiced.errors import VoicedError
-from voiced.hearing.openwakeword import OpenWakeWord
 from voiced.hearing.wake import WakeDetector
+from voiced.hearing.wake.cascade import Cascade
+from voiced.hearing.wake.openwakeword import Classifier, OpenWakeWord
 from voiced.models import store
+from voiced.models.catalogue import Models, stock_micro
 from voiced.models.runtime import open_model
 
 
@@ -117,6 +119,58 @@ def test_bad_models_are_named(tmp_path):
     ]:
         with pytest.raises(VoicedError, match=message):
             WakeDetector([str(word)])
+
+
+def test_a_word_that_only_microwakeword_knows_works_by_name_and_by_path(tmp_path):
+    for file in stock_micro()["okay_nabu"].parent.glob("okay_nabu.*"):
+        shutil.copy(file, tmp_path)
+    for word in ["okay_nabu", tmp_path / "okay_nabu.json", tmp_path / "okay_nabu.tflite"]:
+        audio = scene(6, (1, "nabu"), (4, "alexa"))
+        assert wakes(WakeDetector(["alexa", str(word)]), audio) == ["okay_nabu", "alexa"]
+
+
+def test_bad_microwakeword_models_are_named(tmp_path):
+    stock = stock_micro()["alexa"]
+    (tmp_path / "alexa.tflite").write_bytes(stock.with_suffix(".tflite").read_bytes()[:5000])
+    (tmp_path / "list.json").write_text("[]")
+    with pytest.raises(VoicedError, match=r"has no alexa\.json beside it"):
+        WakeDetector([str(tmp_path / "alexa.tflite")])
+    with pytest.raises(VoicedError, match="not a microWakeWord 2 model"):
+        WakeDetector([str(tmp_path / "list.json")])
+    with pytest.raises(VoicedError, match="is not a microWakeWord model"):
+        WakeDetector([shutil.copy(stock, str(tmp_path))])
+
+
+@pytest.mark.parametrize("level", [0, 1e-4, 0.01])
+def test_sleeping_through_a_still_room_changes_no_score(level):
+    audio = scene(16, (8, clip("alexa") * max(0.01, 30 * level)), level=level)
+    models = {"alexa": Models(open=store.stock("alexa"))}
+    sleeper, scorer = Cascade(models), OpenWakeWord({"alexa": store.stock("alexa")})
+    exact = np.array([scorer.push(frame)["alexa"] for frame in frames(audio)])
+    slept = np.array([sleeper.push(frame)["alexa"] for frame in frames(audio)])
+    assert exact.max() > 0.1
+    assert (slept.argmax(), slept.max()) == (exact.argmax(), pytest.approx(exact.max(), abs=1e-5))
+    assert not slept[75:100].any(), "it did not sleep"
+
+
+def test_a_high_score_without_speech_is_no_wake(monkeypatch):
+    monkeypatch.setattr(Classifier, "score", lambda self: 0.99)
+    assert wakes(WakeDetector(["alexa"]), scene(3, (1, sine(500, 1)))) == []
+
+
+def test_the_second_engine_rescues_a_word_and_the_request_after_it_is_kept(monkeypatch):
+    monkeypatch.setattr(Classifier, "score", lambda self: 0.01)
+    backend, word = Scripted(), clip("alexa")
+    run = perform(scene(4, (1, word), (1 + len(word) / 16_000, "lamp")), backend=backend)
+    assert run.values("wake", "word") == ["alexa"]
+    assert find(clip("lamp")[:3000], backend.requests[0])[1] > 0.9
+
+
+@pytest.mark.parametrize(("sensitivity", "heard"), [(0.5, []), (0.75, ["mine"])])
+def test_sensitivity_moves_the_threshold(sensitivity, heard, monkeypatch, tmp_path):
+    monkeypatch.setattr(Classifier, "score", lambda self: 0.3)
+    path = shutil.copy(store.stock("alexa"), f"{tmp_path}/mine.onnx")
+    assert wakes(WakeDetector([path], {"mine": sensitivity}), clip("lamp")) == heard
 
 
 def test_onnxruntime_sends_no_telemetry():

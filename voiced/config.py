@@ -43,6 +43,7 @@ class Audio(Section, frozen=True):
 
 class Wake(Section, frozen=True):
     words: Annotated[tuple[Text, ...], Meta(min_length=1)] = ("alexa",)
+    sensitivity: dict[str, Annotated[float, Meta(ge=0.05, le=0.95)]] = {}
     trigger: Literal["word", "speech", "manual"] = "word"
 
 

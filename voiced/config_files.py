@@ -15,6 +15,7 @@ from voiced import profiles
 from voiced.config import Settings
 from voiced.errors import VoicedError
 from voiced.files import read_toml, xdg
+from voiced.models.catalogue import name_of, stock_words
 
 Table: TypeAlias = dict[str, Any]
 
@@ -43,7 +44,14 @@ def load(
     settings = msgspec.convert(_merged(layers), Settings)
     if settings.backend.kind == "command" and not settings.backend.command:
         raise VoicedError('backend.kind is "command", so backend.command must name a program')
+    _check_sensitivities(settings)
     return settings
+
+
+def _check_sensitivities(settings: Settings) -> None:
+    known = {*stock_words(), *map(name_of, settings.wake.words)}
+    for name in settings.wake.sensitivity.keys() - known:
+        raise VoicedError(f"wake.sensitivity: {name!r} is not one of: {', '.join(sorted(known))}")
 
 
 def _parse_assignment(text: str) -> Table:
@@ -54,7 +62,7 @@ def _parse_assignment(text: str) -> Table:
         value = tomllib.loads(f"value = {raw}")["value"]
     except tomllib.TOMLDecodeError:
         value = raw
-    *sections, name = key.split(".")
+    *sections, name = (part.strip("\"'") for part in key.split(".", 2))
     table = {name: value}
     for section in reversed(sections):
         table = {section: table}
@@ -93,7 +101,7 @@ def _merged(layers: Sequence[Table]) -> Table:
 def _explain(message: str) -> str:
     """Reword msgspec's error in the terms of the settings file."""
     problem, _, where = message.partition(" - at `$.")
-    key = where.rstrip("`")
+    key = where.rstrip("`").removesuffix("[...]")
     known = dict(_keys(inspect.type_info(Settings)))
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         key = f"{key}.{unknown[1]}".lstrip(".")

@@ -10,6 +10,7 @@ import numpy as np
 from voiced.audio.frames import FRAME_SECONDS, Framer, Samples
 from voiced.daemon import Daemon
 from voiced.errors import VoicedError
+from voiced.evaluation import Results
 from voiced.service.logbook import Entry
 
 _STATE_COLOURS = {
@@ -87,6 +88,28 @@ class Timeline(Picture):
             state_axes.broken_barh(spans, (0, 1), color=colour, label=state)
         state_axes.set(ylabel="state", yticks=[], xlabel="seconds", xlim=(0, end), ylim=(0, 1))
         self.figure.legend(loc="outside lower center", ncols=len(_STATE_COLOURS), frameon=False)
+        self.write()
+
+
+class Curve(Picture):
+    """A wake word's misses against its false wakes, a point for each sensitivity."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, (6, 4))
+
+    def save(self, word: str, results: Results) -> None:
+        points = {
+            sensitivity: (
+                results.false[sensitivity] / results.hours,
+                100 * missed / results.recordings,
+            )
+            for sensitivity, missed in results.missed.items()
+        }
+        axes = self.figure.subplots()
+        axes.plot(*zip(*points.values(), strict=True), marker="o", color="#33658a")
+        for sensitivity, point in points.items():
+            axes.annotate(str(sensitivity), point, xytext=(6, 3), textcoords="offset points")
+        axes.set(title=f"{word}, by sensitivity", xlabel="false wakes per hour", ylabel="% missed")
         self.write()
 
 

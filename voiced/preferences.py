@@ -13,7 +13,7 @@ from voiced.audio.playback import Speaker
 from voiced.config import Settings
 from voiced.errors import VoicedError
 from voiced.hearing.ears import Ears
-from voiced.hearing.wake import name_of, stock_words
+from voiced.models.catalogue import name_of, stock_words
 from voiced.service.logbook import Entry
 from voiced.service.memory import Memory
 from voiced.turn.controls import Controls

@@ -17,7 +17,7 @@ RATE = 16_000
 CLIPS = {
     "alexa": ("john", "Alexa."),
     "jarvis": ("ljspeech", "Hey Jarvis."),
-    "nabu": ("ljspeech", "Okay Nabu."),
+    "nabu": ("john", "Okay Nahboo."),
     "lamp": ("john", "Turn on the lamp."),
     "question": ("john", "What is the capital of France?"),
     "timer": ("john", "Set a timer for three seconds."),

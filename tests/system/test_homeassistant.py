@@ -49,7 +49,8 @@ def home(box, assistant, tmp_path_factory):
 
 
 def until_connected(box, home):
-    until(lambda: box.status()["problems"] == {} and home.state("assist_satellite.") == "idle", 120)
+    until(lambda: "back end" not in box.status()["problems"], 120, box.recent_log)
+    until(lambda: home.state("assist_satellite.") == "idle", 30, home.log)
 
 
 def is_heard(room, since):

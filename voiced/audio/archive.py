@@ -15,6 +15,7 @@ from voiced.files import write_atomically
 
 log = structlog.get_logger()
 
+WAKES = "wakes"
 _NAME = "%Y%m%dT%H%M%S.%fZ.wav"
 _OURS = f"{'[0-9]' * 8}T{'[0-9]' * 6}.{'[0-9]' * 6}Z.wav"  # nothing else is ever deleted
 _MOST_PENDING = 4
@@ -35,14 +36,14 @@ class Archive:
         self._pending: set[asyncio.Task[None]] = set()
         self._disk = threading.Lock()
 
-    def keep(self, samples: Samples) -> None:
+    def keep(self, samples: Samples, subfolder: str = "") -> None:
         """Returns at once. A slow or full disk costs the recording, and nothing else."""
         if self._folder is None:
             return
         if len(self._pending) >= _MOST_PENDING:
             log.warning("recording_lost", cause="the disk is too slow")
             return
-        path = self._folder / datetime.now(UTC).strftime(_NAME)
+        path = self._folder / subfolder / datetime.now(UTC).strftime(_NAME)
         task = asyncio.create_task(self._save(self._folder, path, samples))
         self._pending.add(task)
         task.add_done_callback(self._pending.discard)
@@ -60,11 +61,12 @@ class Archive:
         if len(wav) > self._limit:
             raise OSError(0, "one recording is larger than recordings.max_mb")
         with self._disk:
-            folder.mkdir(0o700, parents=True, exist_ok=True)
+            for private in (folder, path.parent):
+                private.mkdir(0o700, parents=True, exist_ok=True)
             write_atomically(path, wav, mode=0o600)
             # By name, which is by time; the new one stays even if the clock has been set back.
-            total = len(wav)
-            for old in sorted(set(folder.glob(_OURS)) - {path}, reverse=True):
+            kept, total = {*folder.glob(_OURS), *folder.glob(f"{WAKES}/{_OURS}")}, len(wav)
+            for old in sorted(kept - {path}, key=lambda file: file.name, reverse=True):
                 total += old.stat().st_size
                 if total > self._limit:
                     old.unlink()

@@ -41,6 +41,10 @@ class Speaker:
         self._underflows = 0
         self._queue: deque[Playback] = deque()
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._queue
+
     def play(self, sound: Sound) -> "Playback":
         """For a tone. It stays off the tape, so the canceller leaves speech over it alone."""
         playback = Playback(self, taped=False)

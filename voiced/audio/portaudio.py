@@ -153,6 +153,10 @@ class PortAudioCard:
         channels = min(device.outputs, 2)
 
         def fill(data: Any, count: int, times: Any, status: Any) -> None:
+            if speaker.is_idle:  # nearly always, so it is kept cheap
+                data[:] = bytes(len(data))
+                speaker.position += count
+                return
             ahead = times.outputBufferDacTime - times.currentTime
             if not 0 < ahead < 1:  # stream times stay at zero through some of ALSA's plugins
                 ahead = latency

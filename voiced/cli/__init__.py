@@ -11,11 +11,11 @@ from typing import NoReturn
 import structlog
 
 from voiced import __version__
-from voiced.cli import calibrate, config, ctl, detect, devices, doctor, models, replay, run
+from voiced.cli import calibrate, config, ctl, detect, devices, doctor, eval, models, replay, run
 from voiced.cli.context import Context, open_log
 from voiced.errors import VoicedError
 
-_COMMANDS = [ctl, doctor, calibrate, devices, config, models, replay, detect]
+_COMMANDS = [ctl, doctor, calibrate, devices, config, models, replay, detect, eval]
 
 
 class _Parser(argparse.ArgumentParser):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Judge: TypeAlias = Callable[[Iterator["Samples"]], Iterator[dict[str, float]]]
 """For each frame of one file, the words to report and their scores."""
 
-_PADDING = 0.5  # a word that ends with the file is recognised just after it
+_PADDING = 0.6  # a word that ends with the file is recognised just after it
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +60,7 @@ def _line(path: Path, t: float, word: str, score: float, as_json: bool) -> str:
 def _decisions(context: Context) -> Judge:
     from voiced.hearing.wake import WakeDetector
 
-    detector = WakeDetector(context.settings.wake.words)
+    detector = WakeDetector(context.settings.wake.words, context.settings.wake.sensitivity)
 
     def judge(frames: Iterator["Samples"]) -> Iterator[dict[str, float]]:
         detector.reset()
@@ -71,10 +71,17 @@ def _decisions(context: Context) -> Judge:
 
 
 def _raw_scores(context: Context) -> Judge:
-    from voiced.hearing.openwakeword import OpenWakeWord
-    from voiced.hearing.wake import find_models
+    from voiced.hearing.wake.openwakeword import OpenWakeWord
+    from voiced.models.catalogue import find_models
 
-    scorer = OpenWakeWord(find_models(context.settings.wake.words))
+    models = {
+        word: found.open
+        for word, found in find_models(context.settings.wake.words).items()
+        if found.open
+    }
+    if not models:
+        raise VoicedError("--scores needs an openWakeWord model, and wake.words has none")
+    scorer = OpenWakeWord(models)
 
     def judge(frames: Iterator["Samples"]) -> Iterator[dict[str, float]]:
         scorer.reset()

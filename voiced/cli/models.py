@@ -3,7 +3,7 @@
 import argparse
 
 from voiced.cli.context import Context
-from voiced.models import store
+from voiced.models import catalogue, store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,4 +20,6 @@ def run(context: Context) -> int:
         path = store.find(source.filename)
         place = "not installed" if not path else path if store.is_intact(name) else "damaged"
         print(f"{name:15} {'wake word' if source.wake_word else '':10} {source.licence:16} {place}")
+    for name, path in sorted(catalogue.stock_micro().items()):
+        print(f"{name:15} {'wake word':10} {'Apache-2.0':16} {path}")
     return 0

@@ -26,7 +26,6 @@ class Ears:
         self._in_background = in_background
         self._noise, self._health = NoiseFloor(), MicrophoneHealth()
         self._completion = CompletionModel()
-        speech.load_model()  # now, because loading it later would hold up a beep
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -34,11 +33,14 @@ class Ears:
         words = wake.words if wake.trigger == "word" or barge_in.mode == "wake" else ()
         listens_to_reply = words and barge_in.mode == "wake"
         self._words, self._reply_words = (
-            WakeDetector(words) if words else Trigger(),
+            WakeDetector(words, wake.sensitivity) if words else Trigger(),
             WakeDetector(words) if listens_to_reply else Trigger(),
         )
-        triggers = {"word": self._words, "speech": AnySpeech(), "manual": Trigger()}
-        self.trigger = triggers[wake.trigger]
+        if wake.trigger == "word":
+            self.trigger = self._words
+        else:
+            self.trigger = AnySpeech() if wake.trigger == "speech" else Trigger()
+            speech.load_model()  # nothing will give notice that it is needed
         self._canceller = None if barge_in.mode == "off" else EchoCanceller(barge_in.cancel_echo)
         self._gain = 10 ** (settings.audio.gain_db / 20)
         self.echo_tail = settings.audio.echo_tail
@@ -60,7 +62,7 @@ class Ears:
 
     def listener(self, cue: Cue) -> Listener:
         if seconds := self._settings.listen.seconds:
-            return FixedTime(seconds)
+            return FixedTime(cue, seconds)
         self._in_background(self._completion.load)
         return UntilFinished(cue, partial(self._in_background, self._completion.is_finished))
 

@@ -6,7 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from voiced.audio.frames import FRAME_SECONDS, Samples
+from voiced.audio.frames import FRAME, FRAME_SECONDS, Samples
 from voiced.hearing.cue import Cue
 from voiced.hearing.speech import CHUNK_SECONDS, SpeechDetector
 
@@ -36,9 +36,9 @@ class Listener(Protocol):
 
 
 class FixedTime:
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, cue: Cue, seconds: float) -> None:
         self.cap = seconds
-        self._frames_left = math.ceil(round(seconds / FRAME_SECONDS, 6))
+        self._frames_left = math.ceil(round(seconds / FRAME_SECONDS, 6)) - len(cue.heard) // FRAME
 
     def hear(self, frame: Samples) -> Ending | None:
         self._frames_left -= 1

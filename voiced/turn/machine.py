@@ -17,7 +17,7 @@ import structlog
 from structlog.contextvars import bound_contextvars
 
 from voiced.audio import tones
-from voiced.audio.archive import Archive
+from voiced.audio.archive import WAKES, Archive
 from voiced.audio.capture import Microphone
 from voiced.audio.frames import Frame
 from voiced.audio.playback import Playback, Speaker
@@ -118,7 +118,8 @@ class Machine:
     async def _converse(self, cue: Cue) -> Cue | None:
         if cue.cause != "follow_up":
             self._follow_ups_left = self._settings.listen.follow_ups
-        if cue.cause == "word":
+        if cue.evidence is not None:
+            self._archive.keep(cue.evidence, WAKES)
             log.info("wake", word=cue.word, score=round(cue.score, 3))
         recording = Recording(cue, self._ears.listener(cue), self._heard_until)
         stop_words = self._settings.barge_in.stop_words if cue.interrupts else ()

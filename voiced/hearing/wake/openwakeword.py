@@ -3,6 +3,7 @@
 Every array here is allocated once, and the models read and write them in place.
 """
 
+import random
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,6 +20,12 @@ _OVERLAP = 480  # samples of the previous frame that a frame's first spectra rea
 _WINDOW = 32768 * np.pad(np.hanning(401)[:-1], 56).astype(np.float32)  # on int16's scale
 _EMBEDDING = 96
 _EMBEDDING_SPAN = 10  # frames of audio that one embedding depends on
+
+
+def quiet_room(frames: int) -> Samples:
+    """The past after a reset. Zeros score like no real room, and masking leaves a deaf spell."""
+    noise = np.frombuffer(random.Random(0).randbytes(frames * FRAME), np.int8)
+    return (noise * np.float32(1.4e-6)).reshape(frames, FRAME)
 
 
 class Embedding:
@@ -78,9 +85,7 @@ class OpenWakeWord:
         for classifier in self._classifiers.values():
             classifier.watch(self._recent)
 
-        # Zeroed buffers score like no real room, and masking them would leave a deaf spell.
-        hiss = np.random.default_rng(0).normal(0, 1e-4, (self.memory, FRAME)).astype(np.float32)
-        for frame in hiss:
+        for frame in quiet_room(self.memory):
             self.advance(frame)
         self._state = [*self._embedding.state, self._recent]
         self._quiet_room = [part.copy() for part in self._state]

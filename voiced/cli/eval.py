@@ -1,0 +1,108 @@
+"""Measure a wake word's misses and false wakes on your recordings, and recommend a sensitivity."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from voiced import config_files
+from voiced.cli.context import Context, number, progress_bar
+from voiced.errors import VoicedError
+
+if TYPE_CHECKING:
+    from voiced.audio.files import AudioFile
+    from voiced.evaluation import Results
+
+_AUDIO = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".aif")
+_PADDING = 0.6
+_MOST_NOISE_FRAMES = 7500  # ten minutes
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    for flag, text in [
+        ("--positive", "that say the word once each"),
+        ("--negative", "that never do"),
+    ]:
+        add(flag, nargs="+", type=Path, required=True, metavar="FOLDER", help=f"recordings {text}")
+    add(
+        "--noise",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="FOLDER",
+        help="mixed into the positives",
+    )
+    add("--snr", type=number(-30, 60), default=10, metavar="DB", help="of that mix; 10 by default")
+    add("--word", help="a stock name or a model's path; by default the first of wake.words")
+    add("--plot", type=Path, metavar="FILE", help="draw misses against false wakes")
+
+
+def run(context: Context) -> int:
+    from itertools import chain, islice
+
+    import numpy as np
+
+    from voiced.evaluation import Evaluation, in_noise
+    from voiced.models.catalogue import name_of
+    from voiced.plots import Curve
+
+    args = context.args
+    chosen = [f"wake.words=[{json.dumps(args.word, ensure_ascii=False)}]"] if args.word else []
+    settings = config_files.load(args.config, [*(args.set or ()), *chosen])
+    word, curve = settings.wake.words[0], Curve(args.plot) if args.plot else None
+    positives, negatives, noises = (
+        list(_recordings(paths, settings.audio.channel))
+        for paths in (args.positive, args.negative, args.noise)
+    )
+    noise = list(islice(chain.from_iterable(f.frames(0.08) for f in noises), _MOST_NOISE_FRAMES))
+    bed, rng = np.concatenate(noise) if noise else None, np.random.default_rng(0)
+
+    evaluation = Evaluation(word)
+    with progress_bar(sum(file.seconds for file in positives + negatives) + 1) as bar:
+        for file in positives:
+            frames = file.frames(_PADDING)
+            evaluation.add_positive(
+                frames if bed is None else in_noise(np.array([*frames]), bed, args.snr, rng)
+            )
+            bar.update(file.seconds)
+        for file in negatives:
+            evaluation.add_negative(file.frames(_PADDING), file.seconds)
+            bar.update(file.seconds)
+    print(*_report(name_of(word), evaluation.results), sep="\n")
+    if curve:
+        curve.save(name_of(word), evaluation.results)
+    return 0
+
+
+def _recordings(paths: list[Path], channel: int | None) -> Iterator["AudioFile"]:
+    from voiced.audio.files import AudioFile
+
+    for path in paths:
+        found = [path]
+        if path.is_dir():
+            found = [p for p in path.rglob("[!.]*") if p.suffix.lower() in _AUDIO and p.is_file()]
+        if not found:
+            raise VoicedError(f"{path} holds no recordings ({', '.join(_AUDIO)})")
+        yield from (AudioFile(file, channel) for file in sorted(found))
+
+
+def _report(name: str, results: "Results") -> Iterator[str]:
+    from voiced.evaluation import FALSE_PER_HOUR
+
+    yield f"{name}: {results.recordings} recordings of the word, {results.hours:.2f} h without it\n"
+    yield "sensitivity  missed  false wakes  per hour"
+    for sensitivity, missed in results.missed.items():
+        false = results.false[sensitivity]
+        share, rate = missed / results.recordings, false / results.hours
+        yield f"{sensitivity:11}  {share:6.1%}  {false:11}  {rate:8.1f}"
+    yield ""
+    if doubts := list(results.doubts()):
+        yield f"There is too little audio to recommend a sensitivity: {'; '.join(doubts)}."
+    elif (best := results.recommendation()) is None:
+        yield f"No sensitivity keeps to {FALSE_PER_HOUR} false wakes an hour. Try another model."
+    else:
+        yield f"Recommended: wake.sensitivity.{json.dumps(name, ensure_ascii=False)} = {best}"
+        if not results.false[best]:
+            yield f"With none in this much audio, expect under {3 / results.hours:.1f} an hour."

@@ -1,0 +1,120 @@
+"""Scores wake words with two engines and a speech detector, for little more than the cost of one.
+
+Each stage runs only when a cheaper one has given it cause:
+
+    the room changes -> openWakeWord -> a hint of the word -> microWakeWord -> a wake -> Silero
+
+That loses nothing, because a network remembers about two seconds. One that has slept is given the
+audio that it missed, up to that much, before it is asked.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from voiced.audio.frames import Samples
+from voiced.hearing import speech
+from voiced.hearing.wake.microwakeword import MicroWakeWord
+from voiced.hearing.wake.openwakeword import OpenWakeWord, quiet_room
+from voiced.hearing.wake.stillness import Stillness
+from voiced.models.catalogue import Models
+
+_HINT = 3e-4
+_HOLD = 7  # frames; microWakeWord's peak comes about three after openWakeWord's
+_BOTH_AT_HALF = 0.65  # the sum of the two engines' scores that counts as 0.5
+_MICRO_MEMORY = 25
+_SPEECH_MEMORY, _SPEECH_SPAN = 14, 9
+
+
+class _Sleeper:
+    """Brings a stage up to date with the audio, from where it last left off."""
+
+    def __init__(self, memory: int, reset: Callable[[], object]) -> None:
+        self._memory, self._reset = memory, reset
+        self._heard = -math.inf
+
+    def missed(self, history: deque[Samples], count: int) -> list[Samples]:
+        behind, self._heard = count - self._heard, count
+        if behind > self._memory:
+            self._reset()
+        return [history[-back] for back in range(int(min(behind, self._memory)), 0, -1)]
+
+
+class Cascade:
+    """A score runs from 0 to 1, and 0.5 is where a word's models are meant to be used."""
+
+    def __init__(self, words: Mapping[str, Models]) -> None:
+        opens = {word: models.open for word, models in words.items() if models.open}
+        self._open = OpenWakeWord(opens) if opens else None
+        self._micro = {word: MicroWakeWord(m.micro) for word, m in words.items() if m.micro}
+        for word in self._micro.keys() - opens.keys():
+            self._micro[word].reset()  # it will be needed at once, and may be the user's own
+        memory = max(self._open.memory if self._open else 0, _MICRO_MEMORY)
+        self._quiet = list(quiet_room(memory))
+        self._history = deque(self._quiet, memory)
+        self._count = 0
+        self._open_sleeper = _Sleeper(memory, lambda: None)
+        self._micro_sleepers = {w: _Sleeper(_MICRO_MEMORY, m.reset) for w, m in self._micro.items()}
+        self._speech_sleeper = _Sleeper(_SPEECH_MEMORY, self._reset_speech)
+        self._recent = {word: deque([0.0], _HOLD) for word in opens}
+        self._silent = dict.fromkeys(words, 0.0)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget what was heard, as if the room had been quiet."""
+        self._history.extend(self._quiet)
+        self._count += len(self._quiet) + 1  # every stage is now too far behind to go on
+        self._stillness = Stillness(usual=self._quiet[-1])
+        if self._open:
+            self._open.reset()
+            self._open_sleeper.missed(self._history, self._count)
+        for scores in self._recent.values():
+            scores.clear()
+
+    def push(self, frame: Samples) -> dict[str, float]:
+        self._history.append(frame)
+        self._count += 1
+        if self._stillness.is_still(frame):
+            for scores in self._recent.values():
+                scores.clear()
+            return self._silent
+        if self._open:
+            for missed in self._open_sleeper.missed(self._history, self._count)[:-1]:
+                self._open.advance(missed)
+            for word, score in self._open.push(frame).items():
+                self._recent[word].append(score)
+        return {word: self._combined(word) for word in self._silent}
+
+    def heard_speech(self) -> bool:
+        """Whether the last 0.7 s held speech. Dogs and babies can fool both engines."""
+        for frame in self._speech_sleeper.missed(self._history, self._count):
+            self._spoken.append(max(self._speech.push(frame)))
+        return max(self._spoken) >= 0.5
+
+    def _combined(self, word: str) -> float:
+        if word not in self._recent:
+            return float(self._ask_micro(word) ** math.log(0.5, self._micro[word].cutoff))
+        first = max(self._recent[word])
+        if first > _HINT:
+            speech.load_model()  # in good time: loading it at the wake would delay the beep
+        if word not in self._micro:
+            return first
+        second = self._ask_micro(word) if first > _HINT else 0.0
+        return min(1.0, (first + second) * 0.5 / _BOTH_AT_HALF)
+
+    def _ask_micro(self, word: str) -> float:
+        frames = self._micro_sleepers[word].missed(self._history, self._count)
+        return [self._micro[word].push(frame) for frame in frames][-1]
+
+    def _reset_speech(self) -> None:
+        self._speech = speech.SpeechDetector()
+        self._spoken: deque[float] = deque(maxlen=_SPEECH_SPAN)
+
+    def last(self, frames: int) -> Samples:
+        return np.concatenate(list(self._history)[-frames:])
+
+    def is_early(self, word: str) -> bool:
+        """openWakeWord is sure before a word has ended. microWakeWord is sure only after it."""
+        return max(self._recent.get(word, [0]), default=0) >= 0.5

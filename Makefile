@@ -2,7 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+SYSTEM_TESTS := $(BIN)/pytest -q --override-ini addopts= tests/system
 
 export ORT_DISABLE_TELEMETRY := 1
 
@@ -17,14 +18,15 @@ demo: install
 	@echo "What the speaker played is in build/demo.wav"
 
 test: install-dev
-	$(BIN)/pytest -q -n 2 -m "not room"
-	$(BIN)/pytest -q -m room
+	$(BIN)/pytest -q -n 3 --dist worksteal -m "not alone"
+	$(BIN)/pytest -q -m alone
 
-# Needs root: it boots systemd in namespaces and runs real servers there.
+# Needs root and micromamba: it boots systemd in namespaces and runs real servers there.
 test-system: install-dev
 	@scripts/apt-install iproute2 openssh-client openssh-server procps qemu-user-static sudo \
 		systemd alsa-utils curl
-	$(BIN)/pytest -q --override-ini addopts= tests/system
+	nice $(SYSTEM_TESTS) -m soak & soak=$$!; \
+		$(SYSTEM_TESTS) -m "not soak"; status=$$?; wait $$soak && exit $$status
 
 # make benchmark CORPUS=FOLDER [BENCHMARKS="cpu idle"]
 BENCHMARKS ?= accuracy cpu idle

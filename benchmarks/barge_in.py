@@ -1,4 +1,4 @@
-"""Interrupting a reply, by echo level: `python -m benchmarks.barge_in CORPUS [TRIALS]`.
+"""Interrupting a reply, by echo level: `python -m benchmarks.barge_in CORPUS`.
 
 Each trial is a fresh daemon in a simulated room of its own, with 0.35 s of reverberation, a delay
 between 40 and 400 ms and a speaker that distorts slightly. Replies are the corpus's commands.
@@ -21,9 +21,8 @@ ROOMS = {
     "0 dB": {"echo_db": 0},
     "+10 dB": {"echo_db": 10},
     "0 dB, 100 ppm of drift": {"echo_db": 0, "drift_ppm": 100},
-    "0 dB, first reply": {"echo_db": 0, "cold": True},
     "0 dB, drift, first reply": {"echo_db": 0, "drift_ppm": -100, "cold": True},
-    "0 dB, no cancellation": {"echo_db": 0, "cancel": False},
+    "0 dB, no cancellation": {"echo_db": 0, "cancel": False, "cold": True},
 }
 
 
@@ -76,20 +75,23 @@ def sound_interrupts(corpus, sound):
     return is_interrupted(corpus, "speech", 1, talk(corpus, 1, 7), sound, echo_db=0)
 
 
-def main(corpus, trials):
-    print("| Echo against talker | `wake`: heard | interrupts itself | `speech`: heard | itself |")
+def main(corpus):
+    print("| Echo against talker | `wake`: heard | by itself | `speech`: heard | by itself |")
     print("|---" * 5 + "|")
+    trials = {wake_word_heard: 60, wakes_itself: 100, speech_heard: 15, talks_over_itself: 15}
     with ProcessPoolExecutor() as pool:
         for name, room in ROOMS.items():
-            tests = (wake_word_heard, wakes_itself, speech_heard, talks_over_itself)
-            counts = [sum(pool.map(partial(test, corpus, room), range(trials))) for test in tests]
-            print(f"| {name} | {' | '.join(map(str, counts))} |", flush=True)
+            cells = [
+                f"{sum(pool.map(partial(test, corpus, room), range(count)))} of {count}"
+                for test, count in trials.items()
+            ]
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
         noises = np.concatenate(clips(corpus / "sounds"))
-        pieces = [p for p in np.split(noises, range(0, len(noises), 5 * RATE))[1:-1] if p.any()]
-        pieces = [at_level(piece, LEVEL) for piece in pieces][:: max(1, 100 // trials)]
+        pieces = np.split(noises, range(0, len(noises), 5 * RATE))[1:-1:2]
+        pieces = [at_level(piece, LEVEL) for piece in pieces if piece.any()]
         count = sum(pool.map(partial(sound_interrupts, corpus), pieces))
-        print(f"\nOf {trials} each. Other sounds interrupt `speech`: {count} of {len(pieces)}.")
+        print(f"\nOther sounds interrupt `speech`: {count} of {len(pieces)}.")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 100)
+    main(Path(sys.argv[1]))

@@ -55,6 +55,7 @@ def main():
                 bare.kill()
             room.say(speech("alexa", "question"))
             voiced.expect("turn")
+            hiss(room, 2)
             print(f"\nAfter a turn, voiced holds {resident_mb(voiced.process.pid):.0f} MB")
 
 

@@ -190,3 +190,21 @@ def test_the_filter_is_kept_across_a_long_silence_with_drift(rate):
     residue = np.concatenate([frame.samples for frame in left if 70.8 < frame.time < 72])
     assert decibels(rms(residue) / rms(run.heard[round(70.8 * rate) : 72 * rate])) < -25
     assert all(frame.played is None for frame in left if 12 < frame.time < 69)
+
+
+@pytest.mark.parametrize("at", [1.1, 1.18, 1.26, 1.34])
+def test_a_bang_with_no_speech_in_it_is_survived(at):
+    run = over(STORY[: 2 * RATE], (at, noise(0.25, 0.3)), mode=LEVEL, seconds=3)
+    assert run.outcomes == ["interrupted", "empty"]
+
+
+def test_a_television_cannot_go_on_interrupting():
+    television = [(1 + 3.5 * n, "timer") for n in range(9)]
+    run = over(STORY, *television, mode=SPEECH, seconds=33, backend=Scripted(sine(200, 5)))
+    assert run.values("turn", "trigger") == ["announcement"] + ["barge_in"] * 5
+
+
+def test_muting_does_not_leave_the_reply_ducked():
+    beside = timed((0.5, lambda d: d.announce(sounds(sine(200, 4)))), (2.4, lambda d: d.mute(True)))
+    run = perform(scene(5, (2, "timer")), SPEECH, beside=beside)
+    assert abs(run.played[3 * RATE :]).max() == pytest.approx(0.2, abs=0.001)

@@ -71,3 +71,10 @@ def test_announcements_wait_their_turn_and_play_while_muted():
     run = perform(scene(9, *ask()), backend=Scripted(sine(300, 1)), beside=beside)
     starts = [round(t * RATE) for t in run.entered("PLAYBACK")]
     assert [pitch(run.played[at : at + RATE]) for at in starts] == [300, 400, 600]
+
+
+def test_wake_during_a_reply_does_not_record_its_echo():
+    backend = Scripted()
+    beside = timed((0.5, lambda d: d.announce(sounds(clip("story")))), (1.5, lambda d: d.wake()))
+    perform(scene(6, (3.6, "lamp")), backend=backend, beside=beside, echo_db=-6)
+    assert find(clip("lamp"), backend.requests[0])[1] > 0.99

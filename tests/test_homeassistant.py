@@ -26,7 +26,7 @@ from noise.connection import NoiseConnection
 
 from tests.stage import Log, ask, perform, scene, settings, sine, sounds, timed
 from tests.test_pipeline import on_uvloop
-from voiced.audio.simulated import SimulatedCard
+from voiced.audio.simulated import Fault, SimulatedCard
 from voiced.backends.homeassistant import media
 from voiced.backends.homeassistant.identity import load_identity
 from voiced.backends.homeassistant.wire import Refused, Wire
@@ -356,3 +356,9 @@ def test_volume_scales_what_is_played():
         (0.5, lambda d: d.set_volume(0.5)), (1, lambda d: d.announce(sounds(sine(300, 1))))
     )
     assert np.abs(perform(scene(2), beside=beside).played).max() == pytest.approx(0.05, abs=1e-3)
+
+
+def test_a_timer_rings_on_after_a_replug():
+    beside = timed((1, lambda d: d.ring()), (8, lambda d: d.stop()))
+    run = perform(scene(9), beside=beside, faults=[Fault("unplug", 2, 2)])
+    assert run.outcomes == ["device_lost", "stopped"]

@@ -15,14 +15,13 @@ from tests.process import Voiced, patched, speech
 from tests.room import DEVICE, Room
 from tests.stage import clip, find
 
-pytestmark = pytest.mark.room
-
 
 def edit_alsa(room, edit):
     path = Path(room.env["ALSA_CONFIG_PATH"])
     path.write_text(edit(path.read_text()))
 
 
+@pytest.mark.alone
 def test_three_cycles_back_to_back_with_echo():
     with Room(echo=1.0) as room, Voiced(room.env, "--foreground") as voiced:
         assert voiced.expect("ready")["device"] == DEVICE
@@ -123,6 +122,7 @@ def test_a_terminal_gets_a_live_meter_and_ctrl_c():
     assert re.search(rb"\r\x1b\[KIDLE +\[[#.]+\] +-\d+ dB  wake 0\.00", screen)
 
 
+@pytest.mark.alone
 def test_a_reply_is_interrupted_with_echo_on(tmp_path):
     soundfile.write(story := tmp_path / "story.wav", clip("story"), 16_000)
     reply = f'backend.command=["cat", "{story}"]'

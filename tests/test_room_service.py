@@ -14,8 +14,6 @@ from tests.process import Voiced, patched, speech
 from tests.room import Room
 from tests.stage import SPEECH, clip, find
 
-pytestmark = pytest.mark.room
-
 HANG = """
     import time
     sd._StreamBase.abort = lambda self: time.sleep(1000)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.stage import Scripted, ask, clip, find, length, perform, scene, sine, timed
-from voiced.audio.frames import RATE
+from voiced.audio.frames import RATE, Sound
 from voiced.backends.protocol import Backend, BackendError, FollowUp, Stage
 
 SPEECH = "wake.trigger=speech"
@@ -12,8 +12,8 @@ TELEVISION = np.tile(clip("timer"), 20)
 
 
 def test_a_finished_sentence_is_answered_quickly():
-    run = perform(scene(6, (1, "alexa"), (2, "question")))
-    assert run.entered("PLAYBACK")[0] - (2 + length("question")) < 0.55
+    run = perform(scene(6, (1, "alexa"), (2, "timer")))
+    assert run.entered("PLAYBACK")[0] - (2 + length("timer")) < 0.55
 
 
 def test_a_pause_in_mid_sentence_is_waited_out():
@@ -104,3 +104,17 @@ def test_an_endless_reply_is_buffered_and_cut_within_limits(monkeypatch):
     run = perform(scene(4, *ask()), backend=Endless())
     assert run.values("backend_failed", "cause") == ["the reply is over 50 s long"]
     assert max(ahead) < 30
+
+
+@pytest.mark.parametrize("limit", [0, 1])
+def test_an_announcement_that_asks_is_answered_and_has_its_follow_ups(limit):
+    async def question():
+        yield Sound(sine(300, 0.3), RATE)
+        yield FollowUp()
+
+    run = perform(
+        scene(8, (0.5, TELEVISION)), "listen.seconds=1", f"listen.follow_ups={limit}",
+        backend=Scripted(sine(300, 0.3), FollowUp()),
+        beside=timed((0.5, lambda d: d.announce(question()))),
+    )  # fmt: skip
+    assert run.values("turn", "trigger") == ["announcement"] + ["follow_up"] * (1 + limit)

@@ -151,10 +151,14 @@ class Daemon:
             for _ in range(round(_RING_SECONDS / chime.seconds)):
                 yield chime
 
-        if not self._ringing:
-            self.controls.announce(alarm := Announcement(rounds(), alarm=True))
-            self._ringing = True
-            await alarm.outcome
+        if self._ringing:
+            return
+        self._ringing, outcome = True, "device_lost"
+        try:
+            while outcome == "device_lost":  # nobody has heard it out
+                self.controls.announce(alarm := Announcement(rounds(), alarm=True))
+                outcome = await alarm.outcome
+        finally:
             self._ringing = False
 
     @asynccontextmanager

@@ -1,6 +1,7 @@
 """Runs the daemon on the real sound card, until a signal ends it."""
 
 import asyncio
+import ctypes
 import signal
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
@@ -16,7 +17,7 @@ from voiced.files import control_socket, state_folder
 from voiced.service.console import Console
 from voiced.service.control import ControlServer
 from voiced.service.journal import Journal
-from voiced.service.logbook import Logbook
+from voiced.service.logbook import Entry, Logbook
 from voiced.service.repeats import Summariser
 from voiced.service.systemd import Notifier
 from voiced.tasks import running
@@ -37,6 +38,7 @@ async def serve(read_settings: Callable[[], Settings], logbook: Logbook, foregro
         settings, card, logbook, state_file=state_folder() / "state.json", reread=read_settings
     )
     logbook.listeners.append(notifier := Notifier(daemon.status))
+    logbook.listeners.append(_release_memory_after_turn)
     signalled = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signalled.set)
@@ -53,6 +55,12 @@ async def serve(read_settings: Callable[[], Settings], logbook: Logbook, foregro
             async with asyncio.timeout(_CLOSE_DEADLINE):
                 await asyncio.gather(card.close(), daemon.archive.flush())
         log.info("bye")
+
+
+def _release_memory_after_turn(entry: Entry) -> None:
+    """glibc would keep the 50 MB that a turn's models used."""
+    if entry["event"] == "turn":
+        asyncio.get_running_loop().call_later(0.5, ctypes.CDLL(None).malloc_trim, 0)
 
 
 async def _show_meter(daemon: Daemon, console: Console) -> NoReturn:

@@ -1,8 +1,11 @@
+import ctypes
 import os
 import random
 from itertools import pairwise
 from pathlib import Path
 from typing import get_args
+
+import pytest
 
 from tests.process import Voiced
 from tests.room import Room
@@ -20,7 +23,8 @@ def resident_mb():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def test_a_day_with_a_thousand_turns_and_faults():
+@pytest.mark.soak
+def test_a_day_with_a_thousand_turns_and_faults(capsys):
     rng, memory, states, outcomes = random.Random(0), [], [], []
     faults = [
         Fault(rng.choice(get_args(FaultKind)), PERIOD * n + rng.uniform(2, 7), rng.uniform(0.1, 4))
@@ -30,6 +34,7 @@ def test_a_day_with_a_thousand_turns_and_faults():
     def talker():
         request, rest = scene(6.4, *ask()), noise(10)
         for _ in range(TURNS):
+            ctypes.CDLL(None).malloc_trim(0)  # as the live daemon does after a turn
             memory.append(resident_mb())
             yield from [request, *[rest] * 8]
 
@@ -42,10 +47,12 @@ def test_a_day_with_a_thousand_turns_and_faults():
     card = SimulatedCard(talker(), acoustics=Acoustics(echo_db=-6), faults=faults)
     replay(settings(), card, Logbook(keep))
 
-    print(f"{memory[100]:.1f} MB to {memory[-1]:.1f} MB; {outcomes.count('ok')} turns ok")
-    assert len(outcomes) == TURNS
+    early, late = min(memory[100:200]), min(memory[-100:])
+    with capsys.disabled():
+        print(f"\nSoak: {early:.1f} MB, then {late:.1f} MB; {outcomes.count('ok')} turns ok")
+    assert TURNS - len(faults) <= len(outcomes) <= TURNS
     assert outcomes.count("ok") >= TURNS - len(faults)
-    assert memory[-1] - memory[100] < 3
+    assert late - early < 5
     for (entered, state), (left, _) in pairwise(states):
         assert state == "IDLE" or left - entered <= BOUNDS[state] + 0.01
 

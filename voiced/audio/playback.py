@@ -20,6 +20,7 @@ log = structlog.get_logger()
 
 BUFFER_SECONDS = 30.0  # a writer that is further ahead than this waits
 _FADE_SECONDS = 0.01
+_DUCKED, _DUCK_SECONDS = 0.2, 0.3
 _POLL_SECONDS = 0.02
 _STUCK_POLLS = 20  # counted, not timed, so that a paused process does not blame the speaker
 
@@ -82,7 +83,6 @@ class Playback:
 
     def __init__(self, speaker: Speaker, *, taped: bool = True) -> None:
         self.taped = taped
-        self.gain = 1.0
         self.seconds = 0.0
         self.finished = False
         self.due = -math.inf
@@ -96,6 +96,7 @@ class Playback:
         self._rendered = 0
         self._level: float | None = None
         self._stopped = False
+        self._ducked_until = -math.inf
 
     def append(self, sound: Sound) -> None:
         if sound.rate != self._resampler.rate_in:
@@ -120,6 +121,10 @@ class Playback:
     def start(self) -> None:
         self.due = now() + self.seconds
         self._speaker.enqueue(self)
+
+    def duck(self, ducked: bool) -> None:
+        """It lapses unless it is renewed, so that a reply cannot be left quiet."""
+        self._ducked_until = self._speaker.quiet_at + _DUCK_SECONDS if ducked else -math.inf
 
     def stop(self) -> None:
         """Fade out within the next block."""
@@ -147,7 +152,8 @@ class Playback:
         """Write the next samples into `out` and return how many, on the card's thread."""
         stopped, finished = self._stopped, self.finished  # read first: the loop may be writing
         fade = round(_FADE_SECONDS * self._speaker.rate)
-        target = 0.0 if stopped else self.gain * self._speaker.volume
+        gain = 0.0 if stopped else _DUCKED if time < self._ducked_until else 1.0
+        target = gain * self._speaker.volume
         level = target if self._level is None else self._level
         wanted = (fade if level else 0) if stopped else len(out)
         samples = self._take(min(wanted, len(out)))

@@ -63,7 +63,7 @@ class PortAudioCard:
     def __init__(self, settings: config.Audio, *, allow_default: bool) -> None:
         self._settings = settings
         self._allow_default = allow_default
-        self._passed_over: set[str] | None = None
+        self._passed_over: set[str] = set()
         self._streams: list[Any] = []
         self._ideal = True
         self._turnstile = threading.Lock()
@@ -78,12 +78,11 @@ class PortAudioCard:
         await self._open_speaker(sink, speaker, microphone.on_unplugged)
         await self._open_microphone(source, microphone)
         self._ideal = speaker.present and (sink == source or bool(self._settings.output_device))
-        if self._passed_over is None:
-            if not (source.usb or self._settings.device):
-                log.warning("default_device", device=source.name, cause="no USB microphone")
-            # When the speakerphone is unplugged, a webcam beside it must not take its place.
-            self._passed_over = {d.model for d in devices if d.inputs} - {source.model}
-            self._allow_default &= not source.usb
+        if not (source.usb or self._settings.device):
+            log.warning("default_device", device=source.name, cause="no USB microphone")
+        # When the speakerphone is unplugged, a webcam beside it must not take its place.
+        self._passed_over |= {d.model for d in devices if d.inputs} - {source.model}
+        self._allow_default &= not source.usb
         return source.name
 
     async def close(self) -> None:
@@ -104,7 +103,7 @@ class PortAudioCard:
             [*devices, *held],
             self._settings,
             allow_default=self._allow_default,
-            passed_over=self._passed_over or (),
+            passed_over=self._passed_over,
         )
         if source in held:
             holder = holders[held.index(source)]

@@ -7,13 +7,13 @@ one decibel of fading is worth about as much as one unit of the model's log-odds
 
 import math
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from voiced.audio.frames import RATE, Samples
-from voiced.models import store
 from voiced.models.runtime import open_model
 
 _SPAN = 8 * RATE
@@ -24,21 +24,25 @@ _SUREST = 4.5  # the model's log-odds go no higher
 
 
 class CompletionModel:
-    """Too slow for the event loop: call it from another thread."""
+    """Too slow for the event loop, so call it from another thread. It holds 50 MB, so it is made
+    for one request and then dropped."""
 
-    def __init__(self) -> None:
-        self._path = store.stock("smart_turn")
+    def __init__(self, path: Path) -> None:
+        self._path = path
 
     @cached_property
     def _session(self) -> Any:
         return open_model(self._path)
 
-    def load(self) -> object:
-        return self._session
+    def load(self) -> bool:
+        return bool(self._session)
 
     def is_finished(self, audio: Samples, pause: float) -> bool:
         """`audio` ends with `pause` seconds of no speech."""
-        fade = _fade(audio[: len(audio) - round(pause * RATE)])
+        speech = audio[: max(0, len(audio) - round(pause * RATE))]
+        if len(speech) < _HOP:  # a bang, which `level` mode took for a voice
+            return False
+        fade = _fade(speech)
         if fade + _SUREST < _ENOUGH_EVIDENCE:
             return False
         odds = self._log_odds(audio)

@@ -17,6 +17,7 @@ from voiced.hearing.echo import EchoCanceller
 from voiced.hearing.listening import FixedTime, Listener, UntilFinished, Verdict
 from voiced.hearing.noise import NoiseFloor
 from voiced.hearing.wake import WakeDetector
+from voiced.models import store
 
 
 class Ears:
@@ -25,7 +26,7 @@ class Ears:
         self.level = 0.0
         self._in_background = in_background
         self._noise, self._health = NoiseFloor(), MicrophoneHealth()
-        self._completion = CompletionModel()
+        self._completion_model = store.stock("smart_turn")
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -63,8 +64,9 @@ class Ears:
     def listener(self, cue: Cue) -> Listener:
         if seconds := self._settings.listen.seconds:
             return FixedTime(cue, seconds)
-        self._in_background(self._completion.load)
-        return UntilFinished(cue, partial(self._in_background, self._completion.is_finished))
+        completion = CompletionModel(self._completion_model)
+        self._in_background(completion.load)
+        return UntilFinished(cue, partial(self._in_background, completion.is_finished))
 
     def guard(self, alarm: bool = False) -> Guard:
         if alarm and isinstance(self._words, WakeDetector):

@@ -18,7 +18,6 @@ from voiced.turn.exchange import Exchange
 
 log = structlog.get_logger()
 
-_DUCKED = 0.2
 _ANSWERS = ("yes", "yeah", "yep", "sure", "no", "nope")
 _COURTESIES = {"please", "thanks", "thank", "you", "oh"}
 
@@ -55,7 +54,7 @@ class Interjections:
             return
         if (cue := self._guard.hear(frame)) and (thinking or during_reply):
             raise self._cut_in(Interrupted(cue))
-        reply.gain = _DUCKED if self._guard.talking else 1.0
+        reply.duck(self._guard.talking)
         if (remark := self._guard.take_remark()) is not None and self._backend.transcribes:
             if self._transcription:
                 self._transcription.cancel()

@@ -8,6 +8,7 @@ that cannot go on raises `TurnEnded`, and the `async with` blocks on the way out
 
 import asyncio
 import math
+from collections import Counter
 from contextlib import aclosing, suppress
 from functools import partial
 from itertools import count
@@ -43,6 +44,8 @@ _BEEP_ECHO = 0.7  # the longest path from speaker to microphone, and a room's re
 _RECORDING_GRACE = 0.5
 _PLAYBACK_GRACE = 0.75  # after the echo tail
 _LONGEST_GAP = 5.0
+_LAST_BLOCK = 0.03  # in which a reply that was stopped fades out
+_MOST_BARGE_INS = 5
 
 
 class Machine:
@@ -63,7 +66,6 @@ class Machine:
         self._controls, self._archive = controls, archive
         self._inbox = Inbox(microphone.queue)
         self._turn_ids = count(1)
-        self._follow_ups_left = 0
         self._deaf_until = -math.inf
         self._entered_at = self._heard_until = now()
         self._report: dict[str, float] = {}
@@ -74,9 +76,7 @@ class Machine:
         async with running(self._watchdog.run()), aclosing(self._inbox):
             self._enter(IDLE)
             while not self._speaker.failed and (opening := await self._idle(until)):
-                self._controls.take_stop()
-                while opening:
-                    opening = await self._turn(opening)
+                await self._conversation(opening)
         if self._speaker.failed and self._speaker.present:
             raise DeviceLost("its speaker has stopped")
 
@@ -91,6 +91,20 @@ class Machine:
             if cue := self._ears.trigger.hear(frame.samples):
                 return cue
         return Cue("manual") if controls.take_wake() else controls.take_announcement()
+
+    async def _conversation(self, opening: Cue | Announcement) -> None:
+        """Turns that follow one another. A television must not be able to keep them going."""
+        self._controls.take_stop()
+        unprompted = Counter(follow_up=-isinstance(opening, Announcement))  # its own is prompted
+        limits = Counter(follow_up=self._settings.listen.follow_ups, barge_in=_MOST_BARGE_INS)
+        while sequel := await self._turn(opening):
+            opening = sequel
+            if sequel.beeps:
+                unprompted.clear()
+            else:
+                unprompted[sequel.cause] += 1
+            if not unprompted <= limits:
+                return
 
     async def _turn(self, opening: Cue | Announcement) -> Cue | None:
         """Returns the cue for a turn that follows at once."""
@@ -116,8 +130,8 @@ class Machine:
         return sequel
 
     async def _converse(self, cue: Cue) -> Cue | None:
-        if cue.cause != "follow_up":
-            self._follow_ups_left = self._settings.listen.follow_ups
+        if cue.cause != "word" and not len(cue.heard):  # nothing has told a voice from the echo
+            self._deaf_until = self._speaker.quiet_at + _LAST_BLOCK + self._ears.echo_tail
         if cue.evidence is not None:
             self._archive.keep(cue.evidence, WAKES)
             log.info("wake", word=cue.word, score=round(cue.score, 3))
@@ -129,9 +143,7 @@ class Machine:
             if cue.beeps:
                 await self._beep(recording)
             await self._record(recording, exchange)
-            follow_up = await self._answer(exchange, self._ears.guard())
-        self._follow_ups_left -= 1
-        return follow_up if self._follow_ups_left >= 0 else None
+            return await self._answer(exchange, self._ears.guard())
 
     async def _announce(self, announcement: Announcement) -> Cue | None:
         exchange = Exchange(announcement.events, Playback(self._speaker))
@@ -178,18 +190,16 @@ class Machine:
         except Overstayed:
             self._fail(BackendError(exchange.stage, "it took too long"), "timeout")
         finally:
+            exchange.reply.stop()
             self._report |= exchange.timings(since=began) | {"leak": round(interjections.leak, 4)}
             await interjections.aclose()
         if exchange.error:
             self._fail(exchange.error, "error")
         if not exchange.reply.seconds:
             raise TurnEnded("stopped" if exchange.called_off else "empty")
-        if self._controls.muted or not exchange.follow_up:
-            return None
-        follow_up = interjections.follow_up()
-        if not follow_up.interrupts:
-            self._deaf_until = self._speaker.quiet_at + self._ears.echo_tail
-        return follow_up
+        return (
+            interjections.follow_up() if exchange.follow_up and not self._controls.muted else None
+        )
 
     async def _play(self, reply: Playback, interjections: Interjections) -> None:
         reply.start()

@@ -4,6 +4,7 @@ Each trial is a fresh daemon in a simulated room of its own, with 0.35 s of reve
 between 40 and 400 ms and a speaker that distorts slightly. Replies are the corpus's commands.
 """
 
+import asyncio
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
@@ -75,6 +76,17 @@ def sound_interrupts(corpus, sound):
     return is_interrupted(corpus, "speech", 1, talk(corpus, 1, 7), sound, echo_db=0)
 
 
+def interruptions_in_ten_minutes(corpus):
+    async def replies(daemon):
+        await asyncio.sleep(0.3)
+        for seed in range(20):
+            await daemon.announce(sounds(talk(corpus, seed, 30)))
+
+    room = {"echo_db": 0, "drift_ppm": 100, "distortion": 0.3}
+    run = perform(scene(610), "barge_in.mode=speech", backend=Scripted(), beside=replies, **room)
+    return len(run.named("barge_in"))
+
+
 def main(corpus):
     print("| Echo against talker | `wake`: heard | by itself | `speech`: heard | by itself |")
     print("|---" * 5 + "|")
@@ -91,6 +103,7 @@ def main(corpus):
         pieces = [at_level(piece, LEVEL) for piece in pieces if piece.any()]
         count = sum(pool.map(partial(sound_interrupts, corpus), pieces))
         print(f"\nOther sounds interrupt `speech`: {count} of {len(pieces)}.")
+    print(f"In ten minutes of replies it interrupts itself: {interruptions_in_ten_minutes(corpus)}")
 
 
 if __name__ == "__main__":

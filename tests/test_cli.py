@@ -120,3 +120,8 @@ def test_eval_recommends_a_step_short_of_too_many_false_wakes():
     missed = dict(zip(SENSITIVITIES, range(9, 0, -1), strict=True))
     false = {sensitivity: 5 * (sensitivity > 0.7) for sensitivity in SENSITIVITIES}
     assert Results(50, 2.0, missed, false).recommendation() == 0.6
+
+
+def test_a_name_that_the_locale_cannot_print_is_escaped(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"B\xfcro" in voiced("config", "--set", "audio.device=Büro").stdout

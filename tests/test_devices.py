@@ -33,6 +33,7 @@ def test_the_system_default_is_for_the_foreground_only():
 
 def test_settings_override_the_choice():
     assert choose(ALL, device="c270", output_device="headphones") == (WEBCAM, JACK)
+    assert choose(ALL, device="webcam\u00a0c270 ")[0] == WEBCAM
     assert choose(ALL, device="default") == (DEFAULT, DEFAULT)
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from tests.stage import Scripted, ask, clip, find, length, perform, scene, sine, timed
 from voiced.audio.frames import RATE, Sound
+from voiced.audio.simulated import Fault
 from voiced.backends.protocol import Backend, BackendError, FollowUp, Stage
 
 SPEECH = "wake.trigger=speech"
@@ -118,3 +119,10 @@ def test_an_announcement_that_asks_is_answered_and_has_its_follow_ups(limit):
         beside=timed((0.5, lambda d: d.announce(question()))),
     )  # fmt: skip
     assert run.values("turn", "trigger") == ["announcement"] + ["follow_up"] * (1 + limit)
+
+
+def test_a_wake_word_said_while_it_thought_starts_no_turn_however_late_it_arrives():
+    ends = perform(scene(4, *ask()), backend=Scripted(3)).entered("IDLE")[1]
+    late = [Fault("burst", ends - 0.85, 0.95)]
+    run = perform(scene(9, *ask(), (ends - 0.8, "alexa")), backend=Scripted(3), faults=late)
+    assert run.outcomes == ["empty"]

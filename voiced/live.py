@@ -5,6 +5,7 @@ import ctypes
 import signal
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import NoReturn
 
 import structlog
@@ -38,7 +39,7 @@ async def serve(read_settings: Callable[[], Settings], logbook: Logbook, foregro
         settings, card, logbook, state_file=state_folder() / "state.json", reread=read_settings
     )
     logbook.listeners.append(notifier := Notifier(daemon.status))
-    logbook.listeners.append(_release_memory_after_turn)
+    logbook.listeners.append(partial(_rest_after_turn, daemon))
     signalled = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, signalled.set)
@@ -57,10 +58,14 @@ async def serve(read_settings: Callable[[], Settings], logbook: Logbook, foregro
         log.info("bye")
 
 
-def _release_memory_after_turn(entry: Entry) -> None:
-    """glibc would keep the 50 MB that a turn's models used."""
+def _rest_after_turn(daemon: Daemon, entry: Entry) -> None:
+    def rest() -> None:
+        if daemon.status.state == "IDLE":
+            daemon.ears.rest()
+            ctypes.CDLL(None).malloc_trim(0)  # glibc would keep what has been freed
+
     if entry["event"] == "turn":
-        asyncio.get_running_loop().call_later(0.5, ctypes.CDLL(None).malloc_trim, 0)
+        asyncio.get_running_loop().call_later(0.5, rest)
 
 
 async def _show_meter(daemon: Daemon, console: Console) -> NoReturn:

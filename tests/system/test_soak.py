@@ -34,7 +34,7 @@ def test_a_day_with_a_thousand_turns_and_faults(capsys):
     def talker():
         request, rest = scene(6.4, *ask()), noise(10)
         for _ in range(TURNS):
-            ctypes.CDLL(None).malloc_trim(0)  # as the live daemon does after a turn
+            ctypes.CDLL(None).malloc_trim(0)  # as the live daemon does
             memory.append(resident_mb())
             yield from [request, *[rest] * 8]
 

@@ -71,5 +71,9 @@ def choose_speaker(
 
 def _named(devices: Sequence[Device], part: str) -> list[Device]:
     """Those whose name contains `part`, an exact match first: "default" is not "sysdefault"."""
-    matches = [d for d in devices if part.lower() in d.name.lower()]
-    return sorted(matches, key=lambda d: d.name.lower() != part.lower())
+
+    def plain(name: str) -> str:
+        return " ".join(name.lower().split())
+
+    matches = [d for d in devices if plain(part) in plain(d.name)]
+    return sorted(matches, key=lambda d: plain(d.name) != plain(part))

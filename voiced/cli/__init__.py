@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, cast
 
 import structlog
 
@@ -27,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Parsed apart, so that they work on either side of the command's name.
     common, rest = _common_options().parse_known_args(argv)
     args = _parser().parse_args(rest, common)
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     logbook = open_log(args.log_format)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -6,14 +6,13 @@ one decibel of fading is worth about as much as one unit of the model's log-odds
 """
 
 import math
-from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from voiced.audio.frames import RATE, Samples
+from voiced.models import store
 from voiced.models.runtime import open_model
 
 _SPAN = 8 * RATE
@@ -24,18 +23,18 @@ _SUREST = 4.5  # the model's log-odds go no higher
 
 
 class CompletionModel:
-    """Too slow for the event loop, so call it from another thread. It holds 50 MB, so it is made
-    for one request and then dropped."""
+    """Too slow for the event loop: call it from another thread."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self) -> None:
+        self._path = store.stock("smart_turn")
+        self._session: Any = None
 
-    @cached_property
-    def _session(self) -> Any:
-        return open_model(self._path)
+    def load(self) -> Any:
+        session = self._session = self._session or open_model(self._path)
+        return session
 
-    def load(self) -> bool:
-        return bool(self._session)
+    def unload(self) -> None:
+        self._session = None
 
     def is_finished(self, audio: Samples, pause: float) -> bool:
         """`audio` ends with `pause` seconds of no speech."""
@@ -50,7 +49,7 @@ class CompletionModel:
 
     def _log_odds(self, speech: Samples) -> float:
         features = _whisper_features(np.pad(speech[-_SPAN:], (max(0, _SPAN - len(speech)), 0)))
-        finished = self._session.run(None, {"input_features": features[np.newaxis]})[0].item()
+        finished = self.load().run(None, {"input_features": features[np.newaxis]})[0].item()
         return math.log((finished + 1e-6) / (1 - finished + 1e-6))
 
 

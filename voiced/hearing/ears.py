@@ -26,7 +26,8 @@ class Ears:
         self.level = 0.0
         self._in_background = in_background
         self._noise, self._health = NoiseFloor(), MicrophoneHealth()
-        self._completion_model = store.stock("smart_turn")
+        self._completion = CompletionModel()
+        store.stock("silero_vad")  # it is loaded when it is needed, which is too late to fetch it
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -64,9 +65,12 @@ class Ears:
     def listener(self, cue: Cue) -> Listener:
         if seconds := self._settings.listen.seconds:
             return FixedTime(cue, seconds)
-        completion = CompletionModel(self._completion_model)
-        self._in_background(completion.load)
-        return UntilFinished(cue, partial(self._in_background, completion.is_finished))
+        self._in_background(self._completion.load)
+        return UntilFinished(cue, partial(self._in_background, self._completion.is_finished))
+
+    def rest(self) -> None:
+        """Give up the 50 MB that only a request needs. The next one loads them as it begins."""
+        self._completion.unload()
 
     def guard(self, alarm: bool = False) -> Guard:
         if alarm and isinstance(self._words, WakeDetector):

@@ -20,7 +20,7 @@ from structlog.contextvars import bound_contextvars
 from voiced.audio import tones
 from voiced.audio.archive import WAKES, Archive
 from voiced.audio.capture import Microphone
-from voiced.audio.frames import Frame
+from voiced.audio.frames import FRAME_SECONDS, Frame
 from voiced.audio.playback import Playback, Speaker
 from voiced.backends.protocol import Backend, BackendError
 from voiced.config import Settings
@@ -95,8 +95,10 @@ class Machine:
     async def _conversation(self, opening: Cue | Announcement) -> None:
         """Turns that follow one another. A television must not be able to keep them going."""
         self._controls.take_stop()
-        unprompted = Counter(follow_up=-isinstance(opening, Announcement))  # its own is prompted
+        unprompted: Counter[str] = Counter()
         limits = Counter(follow_up=self._settings.listen.follow_ups, barge_in=_MOST_BARGE_INS)
+        if isinstance(opening, Announcement):
+            limits["follow_up"] += 1  # for the answer to its own question
         while sequel := await self._turn(opening):
             opening = sequel
             if sequel.beeps:
@@ -104,7 +106,8 @@ class Machine:
             else:
                 unprompted[sequel.cause] += 1
             if not unprompted <= limits:
-                return
+                break
+        self._deaf_until = now() - FRAME_SECONDS  # frames from the turn may still be on their way
 
     async def _turn(self, opening: Cue | Announcement) -> Cue | None:
         """Returns the cue for a turn that follows at once."""
@@ -197,9 +200,8 @@ class Machine:
             self._fail(exchange.error, "error")
         if not exchange.reply.seconds:
             raise TurnEnded("stopped" if exchange.called_off else "empty")
-        return (
-            interjections.follow_up() if exchange.follow_up and not self._controls.muted else None
-        )
+        listens_again = exchange.follow_up and not self._controls.muted
+        return interjections.follow_up() if listens_again else None
 
     async def _play(self, reply: Playback, interjections: Interjections) -> None:
         reply.start()

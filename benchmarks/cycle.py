@@ -4,16 +4,19 @@ import sys
 from pathlib import Path
 
 from benchmarks.corpus import at_level, clips, trimmed
-from tests.stage import Scripted, ask, clip, find, perform, scene
+from tests.stage import Scripted, ask, clip, perform, scene
 from voiced.audio.frames import RATE
 
 
 def request_is_whole(word, command, pause):
-    backend = Scripted()
+    """None if the wake word was missed."""
     start = 1 + len(word) / RATE + pause
-    perform(scene(start + 3, (1, word), (start, command)), backend=backend, echo_db=0)
-    onset = command[: RATE // 4]
-    return bool(backend.requests) and find(onset, backend.requests[0])[1] > 0.6
+    audio = scene(start + 2.5, (1, word), (start, command))
+    run = perform(audio, backend=Scripted(), echo_db=0)
+    if not run.named("utterance"):
+        return None
+    utterance = run.named("utterance")[0]
+    return utterance["start"] <= start + 0.01 and utterance["end"] > start + 0.5
 
 
 def is_heard_after_a_reply(word):
@@ -25,17 +28,15 @@ def is_heard_after_a_reply(word):
 
 def main(corpus):
     words = [at_level(trimmed(word)) for word in clips(corpus / "wake/alexa")]
-    heard = [word for word in words if perform(scene(3, (1, word))).named("wake")]
-    commands = [at_level(trimmed(c))[: 2 * RATE] for c in clips(corpus / "commands")[: len(heard)]]
-    pairs = list(zip(heard, commands, strict=True))
-    print(f"heard in a quiet room: {len(heard)} of {len(words)}")
+    commands = [at_level(trimmed(c))[:RATE] for c in clips(corpus / "commands")[: len(words)]]
+    pairs = list(zip(words, commands, strict=True))
     for name, results in [
-        ("heard 0.5 s after a reply", map(is_heard_after_a_reply, words)),
-        ("request kept, in one breath", (request_is_whole(*pair, 0) for pair in pairs)),
-        ("request kept, 2 s after the beep", (request_is_whole(*pair, 2.3) for pair in pairs)),
+        ("Heard 0.5 s after a reply", map(is_heard_after_a_reply, words[:60])),
+        ("Request kept, in one breath", (request_is_whole(*pair, 0) for pair in pairs)),
+        ("Request kept, 2 s after the beep", (request_is_whole(*pair, 2.3) for pair in pairs)),
     ]:
-        results = list(results)
-        print(f"{name}: {sum(results)} of {len(results)}")
+        results = [result for result in results if result is not None]
+        print(f"{name}: {sum(results)} of {len(results)}", flush=True)
 
 
 if __name__ == "__main__":

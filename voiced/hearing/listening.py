@@ -6,7 +6,7 @@ from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from voiced.audio.frames import FRAME, FRAME_SECONDS, Samples
+from voiced.audio.frames import FRAME, FRAME_SECONDS, RATE, Samples
 from voiced.hearing.cue import Cue
 from voiced.hearing.speech import CHUNK_SECONDS, SpeechDetector
 
@@ -52,7 +52,9 @@ class UntilFinished:
 
     def __init__(self, cue: Cue, judge: Callable[[Samples, float], Verdict]) -> None:
         self._speech, self._judge = SpeechDetector(), judge
-        self._deaf_for = _WORD_TAIL if cue.cause == "word" else 0.0
+        self._deaf_for = 0.0
+        if cue.cause == "word":  # which ended somewhere in `heard`, or will soon
+            self._deaf_for = len(cue.heard) / RATE / 2 + _WORD_TAIL
         self._frames = [cue.heard]
         self._verdict: Verdict | None = None
         self._elapsed = self._spoken = self._pause = 0.0

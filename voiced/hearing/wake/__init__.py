@@ -10,7 +10,6 @@ from voiced.models.catalogue import find_models
 DEFAULT_SENSITIVITY = 0.5
 _SUSPICION = 0.02
 _COOLDOWN_FRAMES = round(1.0 / FRAME_SECONDS)
-_LATE_FRAMES = 2
 _EVIDENCE_FRAMES = 25
 
 
@@ -51,7 +50,7 @@ class WakeDetector(Trigger):
         ):
             return None
         # After a late decision the request may have begun already.
-        heard = silence(0) if cascade.is_early(word) else cascade.last(_LATE_FRAMES)
+        heard = cascade.last(cascade.frames_late(word))
         return Cue("word", word, self.score, heard, evidence=cascade.last(_EVIDENCE_FRAMES))
 
     def suspects(self, frame: Samples) -> bool:

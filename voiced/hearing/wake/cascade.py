@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from voiced.audio.frames import Samples
+from voiced.audio.frames import Samples, silence
 from voiced.hearing import speech
 from voiced.hearing.wake.microwakeword import MicroWakeWord
 from voiced.hearing.wake.openwakeword import OpenWakeWord, quiet_room
@@ -22,6 +22,8 @@ from voiced.hearing.wake.stillness import Stillness
 from voiced.models.catalogue import Models
 
 _HINT = 3e-4
+_STIRRING = 0.05
+_LATEST = 3  # frames
 _HOLD = 7  # frames; microWakeWord's peak comes about three after openWakeWord's
 _BOTH_AT_HALF = 0.65  # the sum of the two engines' scores that counts as 0.5
 _MICRO_MEMORY = 25
@@ -93,6 +95,18 @@ class Cascade:
             self._spoken.append(max(self._speech.push(frame)))
         return max(self._spoken) >= 0.5
 
+    def last(self, frames: int) -> Samples:
+        return np.concatenate(list(self._history)[-frames:]) if frames else silence(0)
+
+    def frames_late(self, word: str) -> int:
+        """How long ago the word may have ended, going by when openWakeWord first stirred.
+
+        It does so before a word has ended, where microWakeWord is sure only afterwards.
+        """
+        scores = list(self._recent.get(word, ()))
+        ages = [len(scores) - 1 - n for n, score in enumerate(scores) if score >= _STIRRING]
+        return min(max(ages, default=_LATEST), _LATEST)
+
     def _combined(self, word: str) -> float:
         if word not in self._recent:
             return float(self._ask_micro(word) ** math.log(0.5, self._micro[word].cutoff))
@@ -111,10 +125,3 @@ class Cascade:
     def _reset_speech(self) -> None:
         self._speech = speech.SpeechDetector()
         self._spoken: deque[float] = deque(maxlen=_SPEECH_SPAN)
-
-    def last(self, frames: int) -> Samples:
-        return np.concatenate(list(self._history)[-frames:])
-
-    def is_early(self, word: str) -> bool:
-        """openWakeWord is sure before a word has ended. microWakeWord is sure only after it."""
-        return max(self._recent.get(word, [0]), default=0) >= 0.5

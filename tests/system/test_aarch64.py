@@ -1,5 +1,6 @@
 """The demo on a Pi's instruction set, with its real wheels. It shows correctness, not speed."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from tests.stage import SPEECH
 from tests.system.box import CACHE, ROOT, dependencies
 from voiced.models import store
 
-CPUINFO = """processor\t: 0
+CPUINFO = """processor\t: {}
 Features\t: fp asimd evtstrm crc32 cpuid
 CPU implementer\t: 0x41
 CPU architecture: 8
@@ -25,7 +26,8 @@ def make_sysroot(folder):
     for name in ("lists/partial", "archives/partial", "root/proc"):
         (folder / name).mkdir(parents=True)
     (folder / "status").touch()
-    (root / "proc/cpuinfo").write_text(CPUINFO)
+    # Both engines crash unless this describes every core that /sys lists as an ARM.
+    (root / "proc/cpuinfo").write_text("".join(map(CPUINFO.format, range(os.cpu_count()))))
     options = {
         "APT::Architecture": "arm64",
         "APT::Architectures": "arm64",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from voiced.audio.frames import FRAME_SECONDS, Samples, silence
+from voiced.audio.frames import FRAME_SECONDS, Samples
 from voiced.hearing.cue import Cue, Trigger
 from voiced.hearing.wake.cascade import Cascade
 from voiced.models.catalogue import find_models

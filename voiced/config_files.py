@@ -21,6 +21,12 @@ Table: TypeAlias = dict[str, Any]
 
 SYSTEM_FILE = Path("/etc/voiced/config.toml")
 _PATHS = [("recordings", "dir"), ("pipeline", "key_file")]
+_HINTS: dict[type, str] = {
+    inspect.VarTupleType: """; write ["a", "b"], and in a shell put it all in single quotes""",
+    inspect.BoolType: "; write true or false",
+    inspect.StrType: "; put it in double quotes",
+    inspect.DictType: "; name the word, as in wake.sensitivity.alexa = 0.6",
+}
 _COMMANDS = ["backend", "pipeline"]
 
 
@@ -116,8 +122,8 @@ def _explain(message: str) -> str:
     if isinstance(kind, inspect.Metadata) and kind.extra_json_schema:
         return f"{key} must be {kind.extra_json_schema['description']}"
     problem = problem.replace(" | null", "").replace("`", "").replace("object", "table")
-    example = ', such as ["a", "b"]' if problem.startswith("Expected array, got") else ""
-    return f"{key}: {problem[0].lower()}{problem[1:]}".replace(", got", f"{example}, got")
+    hint = _HINTS.get(type(kind), "") if ", got" in problem else ""
+    return f"{key}: {problem[0].lower()}{problem[1:]}{hint}"
 
 
 def _keys(kind: inspect.Type, prefix: str = "") -> Iterator[tuple[str, inspect.Type]]:

@@ -1,6 +1,7 @@
 """Pictures. They need matplotlib, which is an optional extra."""
 
 import asyncio
+import sys
 from array import array
 from pathlib import Path
 from typing import Any, NoReturn
@@ -31,7 +32,8 @@ class Picture:
         try:
             from matplotlib.figure import Figure
         except ImportError:
-            raise VoicedError("--plot needs matplotlib: install voiced's `plot` extra") from None
+            install = f"{sys.executable} -m pip install matplotlib"
+            raise VoicedError(f"--plot needs matplotlib: run `{install}`") from None
         if path.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise VoicedError(f"cannot write {path}: its name must end in .png, .svg or .pdf")
         self.figure: Any = Figure(figsize=size, layout="constrained")

@@ -54,7 +54,7 @@ class Supervisor:
                     await self._machine.run(until=self._let_go)
             except NoDevice as error:
                 if not (wait_for_device or self._device):
-                    raise
+                    raise VoicedError(f"{error}. `voiced doctor` says what to do") from None
                 self._report(error)
                 await self._card.close()
                 await asyncio.sleep(_RESCAN_SECONDS)

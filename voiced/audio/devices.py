@@ -47,7 +47,7 @@ def choose_microphone(
         wanted = f"no microphone's name contains {settings.device!r}"
         candidates = _named(microphones, settings.device)
     else:
-        wanted = "no USB microphone"
+        wanted = "no microphone" if allow_default else "no USB microphone"
         candidates = sorted((d for d in microphones if d.usb), key=lambda d: not d.outputs)
         candidates += [d for d in microphones if allow_default and d.default_input]
     if not candidates:

@@ -53,6 +53,10 @@ class VirtualTimeLoop(asyncio.SelectorEventLoop):
         future.add_done_callback(finished)
         return future
 
+    async def shutdown_default_executor(self, *timeout: Any) -> None:
+        with self.real_time():  # from Python 3.12 on it has a deadline, on this loop's clock
+            await super().shutdown_default_executor(*timeout)
+
     @contextmanager
     def real_time(self) -> Iterator[None]:
         """Run at the wall clock's pace, as a socket or a subprocess needs."""

@@ -18,7 +18,7 @@ _LAST_WORDS = 300  # bytes of stderr
 def locate(argv: Sequence[str], stage: str) -> str:
     if path := shutil.which(argv[0]):
         return path
-    raise BackendError(stage, f"{argv[0]} is missing or is not executable")
+    raise BackendError(stage, f"{argv[0]} is missing, or needs `chmod +x`")
 
 
 @asynccontextmanager

@@ -1,4 +1,4 @@
-"""Print the wake words that the daemon would hear in recordings."""
+"""Print the wake words that the daemon would hear in recordings, and nothing if there are none."""
 
 import argparse
 import json

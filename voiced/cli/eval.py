@@ -25,13 +25,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--positive", "that say the word once each"),
         ("--negative", "that never do"),
     ]:
-        add(flag, nargs="+", type=Path, required=True, metavar="FOLDER", help=f"recordings {text}")
+        add(
+            flag,
+            nargs="+",
+            type=Path,
+            required=True,
+            metavar="PATH",
+            help=f"files or folders {text}",
+        )
     add(
         "--noise",
         nargs="+",
         type=Path,
         default=[],
-        metavar="FOLDER",
+        metavar="PATH",
         help="mixed into the positives",
     )
     add("--snr", type=number(-30, 60), default=10, metavar="DB", help="of that mix; 10 by default")

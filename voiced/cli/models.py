@@ -16,10 +16,12 @@ def run(context: Context) -> int:
         for wheel in sorted({s.wheel for name, s in manifest.items() if not store.is_intact(name)}):
             store.fetch(wheel)
         store.build_streaming_embedding()
+    print(f"{'NAME':15} {'ROLE':20} {'LICENCE':16} FILE")
     for name, source in manifest.items():
         path = store.find(source.filename)
         place = "not installed" if not path else path if store.is_intact(name) else "damaged"
-        print(f"{name:15} {'wake word' if source.wake_word else '':10} {source.licence:16} {place}")
+        role = "openWakeWord word" if source.wake_word else "shared"
+        print(f"{name:15} {role:20} {source.licence:16} {place}")
     for name, path in sorted(catalogue.stock_micro().items()):
-        print(f"{name:15} {'wake word':10} {'Apache-2.0':16} {path}")
+        print(f"{name:15} {'microWakeWord word':20} {'Apache-2.0':16} {path}")
     return 0

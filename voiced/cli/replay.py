@@ -1,4 +1,4 @@
-"""Run the whole daemon with a recording as its microphone, faster than real time."""
+"""Run the whole daemon with a recording as its microphone."""
 
 import argparse
 import re

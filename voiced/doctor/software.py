@@ -20,13 +20,19 @@ from voiced.service import client
 
 UNIT = Path("/etc/systemd/system/voiced.service")
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
+_BACKEND_FIXES = {
+    "echo": "restart voiced, which is running with other settings",
+    "command": "correct backend.command, which has one list item for each argument",
+    "pipeline": "start that server, or correct its address under [pipeline]",
+    "homeassistant": "start voiced and Home Assistant, and pair them",
+}
 _WRITABLE = "/var/lib/voiced"
 
 
 def check_models() -> Finding:
     bad = [name for name in store.manifest() if not store.is_intact(name)]
     if not bad:
-        return Finding("ok", "models", f"all {len(store.manifest())} are intact")
+        return Finding("ok", "models", "all that voiced fetches are intact")
     text = f"missing or damaged: {', '.join(bad)}"
     return Finding(
         "FAIL", "models", text, "run `voiced models install`, with sudo on a deployed Pi"
@@ -60,7 +66,7 @@ async def check_backend(settings: Settings) -> Finding:
             found = await make_backend(settings).check()
         return Finding("ok", "back end", f"{settings.backend.kind}: {found}")
     except VoicedError as error:
-        return Finding("FAIL", "back end", str(error), "start it, or correct its settings")
+        return Finding("FAIL", "back end", str(error), _BACKEND_FIXES[settings.backend.kind])
 
 
 def check_sandbox(settings: Settings) -> Iterator[Finding]:

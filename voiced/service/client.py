@@ -61,4 +61,7 @@ def _connect() -> socket.socket:
                 ) from None
         else:
             return sock
-    raise NotRunning(f"voiced is not running: nothing listens on {' or '.join(map(str, paths))}")
+    raise NotRunning(
+        f"voiced is not running (no {' or '.join(map(str, paths))}): "
+        "start it with `sudo systemctl start voiced` or `voiced --foreground`"
+    )

@@ -26,9 +26,11 @@ from voiced.tasks import running
 log = structlog.get_logger()
 
 _CLOSE_DEADLINE = 0.4
+_M_ARENA_MAX = -8
 
 
 async def serve(read_settings: Callable[[], Settings], logbook: Logbook, foreground: bool) -> None:
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # malloc_trim cannot shrink a thread's own arena
     settings = read_settings()
     output = logbook.output
     if isinstance(output, Console | Journal):  # a program that reads JSON gets every event

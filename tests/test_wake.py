@@ -1,5 +1,6 @@
 import os
 import shutil
+from itertools import cycle
 
 import numpy as np
 import onnx
@@ -9,6 +10,7 @@ from onnx import helper, numpy_helper
 from tests.stage import Scripted, clip, find, noise, perform, scene, sine
 from voiced.audio.frames import FRAME, Framer
 from voiced.errors import VoicedError
+from voiced.hearing.speech import SpeechDetector
 from voiced.hearing.wake import WakeDetector
 from voiced.hearing.wake.cascade import Cascade
 from voiced.hearing.wake.openwakeword import Classifier, OpenWakeWord
@@ -156,6 +158,13 @@ def test_sleeping_through_a_still_room_changes_no_score(level):
 def test_a_high_score_without_speech_is_no_wake(monkeypatch):
     monkeypatch.setattr(Classifier, "score", lambda self: 0.99)
     assert wakes(WakeDetector(["alexa"]), scene(3, (1, sine(500, 1)))) == []
+
+
+def test_a_high_score_with_a_mere_blip_of_speech_is_no_wake(monkeypatch):
+    probabilities = cycle([0.9, 0.9, *[0.1] * 8])
+    monkeypatch.setattr(Classifier, "score", lambda self: 0.99)
+    monkeypatch.setattr(SpeechDetector, "push", lambda self, frame: [next(probabilities)])
+    assert wakes(WakeDetector(["alexa"]), clip("lamp")) == []
 
 
 def test_the_second_engine_rescues_a_word_and_the_request_after_it_is_kept(monkeypatch):

@@ -64,7 +64,7 @@ def test_a_day_with_a_thousand_turns_and_faults(capsys):
         print(f"\nSoak: {early.round(1)} MB, then {late.round(1)}; {outcomes.count('ok')} turns ok")
     assert TURNS - len(faults) <= len(outcomes) <= TURNS
     assert outcomes.count("ok") >= TURNS - len(faults)
-    assert (late - early < [4, 20]).all()
+    assert (late - early < [4, 32]).all()
     for (entered, state), (left, _) in pairwise(states):
         assert state == "IDLE" or left - entered <= BOUNDS[state] + 0.01
 

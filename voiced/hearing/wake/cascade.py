@@ -27,7 +27,7 @@ _LATEST = 3  # frames
 _HOLD = 7  # frames; microWakeWord's peak comes about three after openWakeWord's
 _BOTH_AT_HALF = 0.65  # the sum of the two engines' scores that counts as 0.5
 _MICRO_MEMORY = 25
-_SPEECH_MEMORY, _SPEECH_SPAN = 14, 9
+_SPEECH_MEMORY, _SPEECH_SPAN, _SPEECH_NEEDED = 14, 9, 3  # frames
 
 
 class _Sleeper:
@@ -90,10 +90,10 @@ class Cascade:
         return {word: self._combined(word) for word in self._silent}
 
     def heard_speech(self) -> bool:
-        """Whether the last 0.7 s held speech. Dogs and babies can fool both engines."""
+        """Whether the last 0.7 s held enough speech. Dogs and babies can fool the engines."""
         for frame in self._speech_sleeper.missed(self._history, self._count):
             self._spoken.append(max(self._speech.push(frame)))
-        return max(self._spoken) >= 0.5
+        return sum(probability >= 0.5 for probability in self._spoken) >= _SPEECH_NEEDED
 
     def last(self, frames: int) -> Samples:
         return np.concatenate(list(self._history)[-frames:]) if frames else silence(0)

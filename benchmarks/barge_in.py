@@ -23,7 +23,6 @@ ROOMS = {
     "+10 dB": {"echo_db": 10},
     "0 dB, 100 ppm of drift": {"echo_db": 0, "drift_ppm": 100},
     "0 dB, drift, first reply": {"echo_db": 0, "drift_ppm": -100, "cold": True},
-    "0 dB, no cancellation": {"echo_db": 0, "cancel": False, "cold": True},
 }
 
 
@@ -38,14 +37,14 @@ def talk(corpus, seed, seconds):
     return np.concatenate([np.pad(commands[n], (0, 3000)) for n in chosen])[: seconds * RATE]
 
 
-def is_interrupted(corpus, mode, seed, reply, talker=None, cold=False, cancel=True, **room):
+def is_interrupted(corpus, mode, seed, reply, talker=None, cold=False, **room):
     """The talker, if any, speaks 2 s into `reply`. Unless `cold`, 8 s of reply came before."""
     start = 0.3 if cold else 11
     replies = [(0.3, talk(corpus, seed + 999, 8))] * (not cold) + [(start, reply)]
     beside = timed(*((at, lambda d, r=r: d.announce(sounds(r))) for at, r in replies))
     audio = scene(start + 6, *([] if talker is None else [(start + 2, talker)]))
     run = perform(
-        audio, f"barge_in.mode={mode}", f"barge_in.cancel_echo={str(cancel).lower()}",
+        audio, f"barge_in.mode={mode}",
         "wake.trigger=manual", "listen.seconds=0.5", backend=Scripted(), beside=beside,
         echo_delay=0.04 + 0.36 * (seed * 0.618 % 1), distortion=0.3, seed=seed, **room,
     )  # fmt: skip
@@ -99,7 +98,7 @@ def main(corpus):
             ]
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
         noises = np.concatenate(clips(corpus / "sounds"))
-        pieces = np.split(noises, range(0, len(noises), 5 * RATE))[1:-1:2]
+        pieces = np.split(noises, range(0, len(noises), 5 * RATE))[1:-1:4]
         pieces = [at_level(piece, LEVEL) for piece in pieces if piece.any()]
         count = sum(pool.map(partial(sound_interrupts, corpus), pieces))
         print(f"\nOther sounds interrupt `speech`: {count} of {len(pieces)}.")

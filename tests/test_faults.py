@@ -1,11 +1,10 @@
 import asyncio
+import random
 from itertools import pairwise
 from typing import get_args
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from tests.stage import Scripted, ask, clip, perform, scene, sine
 from voiced.audio.frames import FRAME_SECONDS
@@ -73,35 +72,29 @@ def test_a_lost_device_is_noticed_and_found_again(kind, at, state):
 
 
 BOUNDS = {"BEEPING": 1, "RECORDING": 15.5, "THINKING": 4, "PLAYBACK": 2 * (4.3 + 5)}
-faults = st.builds(
-    Fault, st.sampled_from(get_args(FaultKind)), st.floats(0.3, 12), st.floats(0.05, 3)
-)
-steps = st.floats(0, 6) | st.sampled_from(["boast", "alexa", "fail"])
 
 
-@settings(
-    max_examples=30,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-@given(
-    faults=st.lists(faults, max_size=4),
-    steps=st.lists(steps, max_size=3),
-    wakes=st.lists(st.floats(0.5, 11), min_size=1, max_size=2),
-    latency=st.floats(0.01, 0.2),
-    echo_db=st.floats(-20, 10),
-    block=st.sampled_from([320, 1000, 1280]),
-)
-def test_promises_hold_under_any_faults(faults, steps, wakes, latency, echo_db, block):
-    seen, task_counts = [], []
+@pytest.mark.parametrize("seed", range(30))
+def test_promises_hold_under_any_faults(seed):
+    rng, seen, task_counts = random.Random(seed), [], []
+    faults = [
+        Fault(rng.choice(get_args(FaultKind)), rng.uniform(0.3, 12), rng.uniform(0.05, 3))
+        for _ in range(seed % 5)
+    ]
+    steps = [rng.choice([rng.uniform(0, 6), "boast", "alexa", "fail"]) for _ in range(seed % 4)]
+    wakes = [rng.uniform(0.5, 11) for _ in range(rng.randint(1, 2))]
+    latency, echo_db = rng.uniform(0.01, 0.2), rng.uniform(-20, 10)
+    block = rng.choice([320, 1000, 1280])
 
     async def watch(daemon):
-        prepare = daemon.ears.prepare
-        daemon.ears.prepare = lambda frame, tape: (seen.append(frame.index), prepare(frame, tape))[
-            1
-        ]
+        take = daemon.machine._inbox.next
+
+        async def take_and_note(*events):
+            if frame := await take(*events):
+                seen.append(frame.index)
+            return frame
+
+        daemon.machine._inbox.next = take_and_note
         while True:
             await asyncio.sleep(0.1)
             if daemon.machine.state == "IDLE":

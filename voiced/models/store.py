@@ -18,7 +18,7 @@ from voiced.files import write_atomically, xdg
 
 log = structlog.get_logger()
 
-_STREAMING_EMBEDDING = "streaming_embedding_1.onnx"  # renumber when streaming.py changes it
+_STREAMING_EMBEDDING = "streaming_embedding_2.onnx"  # renumber when streaming.py changes it
 
 
 class Source(msgspec.Struct, frozen=True):

@@ -27,20 +27,22 @@ def build(mel_model: Path, embedding_model: Path) -> bytes:
 
 def _add_mel(graph: "_Graph", stock: onnx.GraphProto) -> str:
     bank = _weights(stock)[next(node for node in stock.node if node.op_type == "MatMul").input[1]]
+    bank = bank[: np.flatnonzero(bank.any(axis=1))[-1] + 1]  # it hears nothing above 3.8 kHz
     # Real and imaginary parts alternate, so doubling the bank's rows adds their squares.
     spectra = graph.input([1, 1, 8, 2 * len(bank)])
-    power = graph.add("MatMul", graph.add("Mul", spectra, spectra), np.repeat(bank, 2, axis=0))
+    # The network takes log10(power) + 2, which is log10(100 * power).
+    power = graph.add("MatMul", graph.add("Mul", spectra, spectra), 100 * np.repeat(bank, 2, 0))
     peak = graph.add("ReduceMax", power, keepdims=0)
-    floor = graph.add("Clip", graph.add("Mul", peak, _scalar(1e-8)), _scalar(1e-10))  # 80 dB down
+    floor = graph.add("Clip", graph.add("Mul", peak, _scalar(1e-8)), _scalar(1e-8))  # 80 dB down
     nepers = graph.add("Log", graph.add("Clip", power, floor))
-    return graph.add("Add", graph.add("Div", nepers, _scalar(np.log(10))), _scalar(2))
+    return graph.add("Div", nepers, _scalar(np.log(10)))
 
 
 def _add_embedding(graph: "_Graph", stock: onnx.GraphProto, rows: str) -> list[onnx.ValueInfoProto]:
     weights = _weights(stock)
     states: list[onnx.ValueInfoProto] = []
     bands = _MEL_BANDS
-    for layer in stock.node[1:-1]:  # the first and the last only reshape
+    for layer in _pooling_first(stock.node[1:-1]):  # the first and the last only reshape
         attributes = {a.name: helper.get_attribute_value(a) for a in layer.attribute}
         constants = [weights[name] for name in layer.input[1:]]
         if layer.op_type == "Conv" and attributes["kernel_shape"][0] == 3:
@@ -55,6 +57,14 @@ def _add_embedding(graph: "_Graph", stock: onnx.GraphProto, rows: str) -> list[o
         else:
             rows = graph.add(layer.op_type, rows, *constants, **attributes)
     return [_tensor(rows, [1, 96, 1, 1]), *states]
+
+
+def _pooling_first(layers: list[onnx.NodeProto]) -> list[onnx.NodeProto]:
+    """A floor and a maximum commute, and after pooling there is less to floor."""
+    for n, layer in enumerate(layers):
+        if layer.op_type == "MaxPool" and layers[n - 1].op_type == "Max":
+            layers[n - 1 : n + 1] = layer, layers[n - 1]
+    return layers
 
 
 class _Graph:

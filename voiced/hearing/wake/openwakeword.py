@@ -33,17 +33,16 @@ class Embedding:
         session = open_model(store.streaming_embedding())
         self._audio = silence(_OVERLAP + FRAME)
         self._windows = sliding_window_view(self._audio, len(_WINDOW))[::_HOP]
-        self._spectra = np.zeros((len(self._windows), len(_WINDOW) // 2 + 1), np.complex64)
         # Each state is read before it is rewritten, so one array serves as input and output.
-        states = [np.zeros(state.shape, np.float32) for state in session.get_inputs()[1:]]
-        spectra = self._spectra.view(np.float32)[np.newaxis, np.newaxis]
+        spectra, *states = (np.zeros(given.shape, np.float32) for given in session.get_inputs())
+        self._spectra = spectra[0, 0].view(np.complex64)
         self._run = bind(session, [spectra, *states], [out.reshape(1, -1, 1, 1), *states])
         self.state = [self._audio, *states]
 
     def push(self, frame: Samples) -> None:
         self._audio[:_OVERLAP] = self._audio[FRAME:]
         self._audio[_OVERLAP:] = frame
-        self._spectra[:] = np.fft.rfft(self._windows * _WINDOW)
+        self._spectra[:] = np.fft.rfft(self._windows * _WINDOW)[:, : self._spectra.shape[1]]
         self._run()
 
 

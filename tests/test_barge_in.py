@@ -3,10 +3,13 @@ import pytest
 import soxr
 
 from tests.stage import Scripted, ask, clip, find, noise, perform, scene, sine, sounds, timed
-from voiced.audio.frames import RATE, Sound, decibels, rms
+from voiced.audio.frames import RATE, Frame, Sound, decibels, rms
 from voiced.audio.simulated import Fault
 from voiced.backends.protocol import Backend, FollowUp, Transcript
 from voiced.errors import VoicedError
+from voiced.hearing.barge_in import WakeGuard
+from voiced.hearing.cue import Cue, Trigger
+from voiced.hearing.noise import NoiseFloor
 from voiced.turn.interjections import says_only
 
 STORY = clip("story")
@@ -40,6 +43,32 @@ def test_the_wake_word_stops_the_reply_and_starts_a_turn(room):
 def test_a_reply_that_says_the_wake_word_does_not_interrupt_itself(room):
     reply = np.concatenate([clip("alexa"), clip("boast"), clip("alexa")])
     assert over(reply, mode=WAKE, **room).outcomes == ["ok"]
+
+
+class Wakes(Trigger):
+    def hear(self, frame):
+        return Cue("word")
+
+
+@pytest.mark.parametrize(("last_level", "wakes"), [(0.004, False), (0.06, True)])
+def test_a_wake_word_that_is_made_of_echo_is_refused(last_level, wakes):
+    """A filter that is still learning can garble any reply into one."""
+    guard = WakeGuard(Wakes(), Trigger(), NoiseFloor())
+    for n, level in enumerate([0.016, 0.016, 0.04, 0.015, 0.004, 0.002]):
+        assert guard.hear(Frame(n, 0, noise(0.08, level), is_echo=True)) is None
+    assert bool(guard.hear(Frame(6, 0, noise(0.08, last_level)))) == wakes
+
+
+@pytest.mark.parametrize("after", [-0.4, -0.2, 0, 0.2, 0.5])
+def test_a_wake_word_is_heard_across_the_end_of_the_reply(after):
+    run = over(STORY[: 3 * RATE], (3.56 + after, "alexa"), mode=WAKE, seconds=5, echo_db=0)
+    assert run.values("wake", "word") == ["alexa"]
+
+
+def test_talk_after_the_reply_does_not_hold_it_past_its_bound():
+    run = over(STORY[: 3 * RATE], (3.4, "question"), mode=WAKE, seconds=5, echo_db=0)
+    assert run.outcomes == ["ok"]
+    assert run.entered("IDLE")[1] <= run.entered("PLAYBACK")[0] + 3 + 1.01
 
 
 def test_the_wake_word_cancels_thinking_and_the_late_reply_never_plays():

@@ -1,12 +1,14 @@
 """What `voiced ctl` does to the machine, in virtual time."""
 
 import asyncio
+from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
 
 from tests.stage import Scripted, ask, clip, find, perform, pitch, scene, sine, sounds, timed
 from voiced.audio.frames import RATE
+from voiced.audio.simulated import SimulatedCard
 from voiced.errors import VoicedError
 
 
@@ -39,6 +41,16 @@ def test_stop_ends_any_state_with_no_click(at):
 
 def test_stop_while_idle_does_not_touch_the_next_turn():
     assert perform(scene(6, *ask()), beside=timed((0.5, lambda d: d.stop()))).outcomes == ["ok"]
+
+
+def test_a_wake_that_is_stopped_at_once_leaves_the_card_open(monkeypatch):
+    def both(daemon):
+        daemon.wake()
+        daemon.stop()
+
+    monkeypatch.setattr(SimulatedCard, "close", close := AsyncMock())
+    assert perform(scene(2), beside=timed((1, both))).states == ["IDLE"]
+    close.assert_not_called()
 
 
 def test_nothing_is_scored_or_kept_while_muted(tmp_path):

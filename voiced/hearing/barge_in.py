@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from voiced.hearing.speech import CHUNK_SECONDS, SpeechDetector
 
 _ABOVE_NOISE = 2.0
 _VETO_FRAMES = round(1.6 / FRAME_SECONDS)
+_WORD_FRAMES = 9
+_DECISION_FRAMES = 3  # a wake can come this long after the word
+_MOST_ECHO = 0.75  # of a word's power; a real one has under 0.55, even at +10 dB
 _LEAD_IN_FRAMES = 4
 _DUCK_AFTER, _INTERRUPT_AFTER, _BURST_ENDS_AFTER = 0.09, 0.75, 0.3
 _SENTENCE_ENDS_AFTER = 0.9
@@ -28,6 +32,10 @@ class Guard:
     def hear(self, frame: Frame) -> Cue | None:
         return None
 
+    def undecided(self) -> bool:
+        """Whether a wake word may be under way, which the next frames would prove."""
+        return False
+
     def take_remark(self) -> Samples | None:
         """Speech that has just ended, too short to be an interruption."""
         return None
@@ -38,22 +46,38 @@ class Guard:
 
 
 class WakeGuard(Guard):
-    """No canceller is perfect, so a second detector listens to the reply itself, and has a veto."""
+    """No canceller is perfect, so a wake must pass two more checks.
+
+    A second detector listens to the reply itself, and has a veto. And a filter that is still
+    learning can garble other words into the wake word, so it must not be made of echo.
+    """
 
     mode = "wake"
 
-    def __init__(self, detector: Trigger, reply_detector: Trigger) -> None:
-        self._detector, self._reply_detector = detector, reply_detector
+    def __init__(self, detector: Trigger, reply_detector: Trigger, noise: NoiseFloor) -> None:
+        self._detector, self._reply_detector, self._noise = detector, reply_detector, noise
         detector.reset()
         reply_detector.reset()
         self._vetoed_for = 0
+        self._recent: deque[Frame] = deque(maxlen=_WORD_FRAMES)
 
     def hear(self, frame: Frame) -> Cue | None:
+        self._recent.append(frame)
         self._vetoed_for -= 1
         if frame.played is not None and self._reply_detector.suspects(frame.played):
             self._vetoed_for = _VETO_FRAMES
         cue = self._detector.hear(frame.samples)
-        return replace(cue, interrupts=True) if cue and self._vetoed_for <= 0 else None
+        if cue is None or self._vetoed_for > 0 or self._is_mostly_echo():
+            return None
+        return replace(cue, interrupts=True)
+
+    def undecided(self) -> bool:
+        return any(_is_audible(f, self._noise) for f in list(self._recent)[-_DECISION_FRAMES:])
+
+    def _is_mostly_echo(self) -> bool:
+        powers = [rms(frame.samples) ** 2 for frame in self._recent]
+        echo = sum(compress(powers, (frame.is_echo for frame in self._recent)))
+        return echo > _MOST_ECHO * sum(powers)
 
 
 class SustainedLevel:
@@ -104,7 +128,7 @@ class SpeechGuard(Guard):
 
     def hear(self, frame: Frame) -> Cue | None:
         self._burst.append(frame.samples)
-        audible = not frame.is_echo and rms(frame.samples) > _ABOVE_NOISE * self._noise.level
+        audible = _is_audible(frame, self._noise)
         for probability in self._speech.push(frame.samples):
             if audible and probability >= 0.5:
                 self._spoken += CHUNK_SECONDS
@@ -130,3 +154,8 @@ class SpeechGuard(Guard):
 
     def unfinished(self) -> Samples:
         return np.concatenate(self._burst) if self.talking else silence(0)
+
+
+def _is_audible(frame: Frame, noise: NoiseFloor) -> bool:
+    """Whether it holds something other than the reply and the room's background."""
+    return not frame.is_echo and rms(frame.samples) > _ABOVE_NOISE * noise.level

@@ -14,7 +14,7 @@ class Cue:
     heard: Samples = field(default_factory=lambda: silence(0))
     """Audio already captured that belongs at the start of the utterance."""
     interrupts: bool = False
-    evidence: Samples | None = None
+    evidence: Samples = field(default_factory=lambda: silence(0))
     """The audio in which the wake word was heard."""
 
     @property

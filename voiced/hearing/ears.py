@@ -74,10 +74,10 @@ class Ears:
 
     def guard(self, alarm: bool = False) -> Guard:
         if alarm and isinstance(self._words, WakeDetector):
-            return WakeGuard(self._words, reply_detector=Trigger())  # a chime says no word
+            return WakeGuard(self._words, Trigger(), self._noise)  # a chime says no word
         match self._settings.barge_in.mode:
             case "wake":
-                return WakeGuard(self._words, self._reply_words)
+                return WakeGuard(self._words, self._reply_words, self._noise)
             case "speech":
                 return SpeechGuard(self._noise)
             case "level":

@@ -75,8 +75,9 @@ class Machine:
         self._watchdog = Watchdog()
         async with running(self._watchdog.run()), aclosing(self._inbox):
             self._enter(IDLE)
-            while not self._speaker.failed and (opening := await self._idle(until)):
-                await self._conversation(opening)
+            while not (self._speaker.failed or until.is_set()):
+                if opening := await self._idle(until):
+                    await self._conversation(opening)
         if self._speaker.failed and self._speaker.present:
             raise DeviceLost("its speaker has stopped")
 
@@ -135,7 +136,7 @@ class Machine:
     async def _converse(self, cue: Cue) -> Cue | None:
         if cue.cause != "word" and not len(cue.heard):  # nothing has told a voice from the echo
             self._deaf_until = self._speaker.quiet_at + _LAST_BLOCK + self._ears.echo_tail
-        if cue.evidence is not None:
+        if cue.cause == "word":
             self._archive.keep(cue.evidence, WAKES)
             log.info("wake", word=cue.word, score=round(cue.score, 3))
         recording = Recording(cue, self._ears.listener(cue), self._heard_until)
@@ -190,6 +191,8 @@ class Machine:
             await self._attend(exchange.answered, interjections)
             if exchange.reply.seconds:
                 await self._play(exchange.reply, interjections)
+                if not exchange.follow_up:
+                    await self._hear_out(guard, interjections)
         except Overstayed:
             self._fail(BackendError(exchange.stage, "it took too long"), "timeout")
         finally:
@@ -212,6 +215,12 @@ class Machine:
             await self._attend(sounded, interjections)
         if reply.failure:
             raise TurnEnded("speaker_failed")
+
+    async def _hear_out(self, guard: Guard, interjections: Interjections) -> None:
+        """IDLE would forget the start of a wake word that was begun as the reply ended."""
+        with suppress(Overstayed):
+            while guard.undecided() and (frame := await self._next(self._controls.woken)):
+                interjections.hear(frame, thinking=False)
 
     async def _attend(self, done: asyncio.Event, interjections: Interjections) -> None:
         """Wait for `done`, unless the person cuts in."""

@@ -1,6 +1,7 @@
 """One round trip with a back end, seen as Events that the machine can wait on."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from contextlib import aclosing
 
@@ -41,7 +42,7 @@ class Exchange:
         self.stage = "reply"
         self._events = events
         self._stages: list[tuple[str, float]] = []
-        self._answered_at: float | None = None
+        self._answered_at = math.inf
 
     async def run(self) -> None:
         try:
@@ -57,7 +58,7 @@ class Exchange:
 
     def timings(self, since: float) -> dict[str, int]:
         """The milliseconds that each stage took, from `since` up to the first audio."""
-        timings, end = {}, self._answered_at or now()
+        timings, end = {}, min(self._answered_at, now())
         for name, start in reversed(self._stages):
             timings[f"{name}_ms"] = round(1000 * max(0, end - max(start, since)))
             end = start
@@ -88,5 +89,5 @@ class Exchange:
                 await asyncio.sleep(0)  # let the reply start, however fast the rest comes
 
     def _answer(self) -> None:
-        self._answered_at = self._answered_at or now()
+        self._answered_at = min(self._answered_at, now())
         self.answered.set()

@@ -74,7 +74,9 @@ class Interjections:
     async def aclose(self) -> None:
         for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for ending in await asyncio.gather(*self._tasks, return_exceptions=True):
+            if isinstance(ending, Exception):  # a bug, where a cancellation is not
+                raise ending
 
     async def _transcribe(self, speech: Samples) -> str:
         request = Request()
@@ -94,6 +96,5 @@ class Interjections:
             raise self._cut_in(Interrupted(Cue("follow_up", heard=self._remark, interrupts=True)))
 
     def _cut_in(self, ending: TurnEnded) -> TurnEnded:
-        self._exchange.reply.stop()
         log.info("barge_in", mode=self._guard.mode)
         return ending

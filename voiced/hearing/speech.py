@@ -8,7 +8,7 @@ import numpy as np
 from voiced.audio.frames import RATE, Framer, Samples, rms, silence
 from voiced.hearing.noise import NoiseFloor
 from voiced.models import store
-from voiced.models.runtime import open_model
+from voiced.models.runtime import BoundModel, open_model
 
 CHUNK = 512
 CHUNK_SECONDS = CHUNK / RATE
@@ -24,11 +24,13 @@ class SpeechDetector:
     """Follows one stream of audio."""
 
     def __init__(self) -> None:
-        self._model = load_model()
         self._noise = NoiseFloor()
         self._chunks = Framer(CHUNK)
         self._window = silence(_CONTEXT + CHUNK)
-        self._state = np.zeros((2, 1, 128), np.float32)
+        self._probability = np.zeros((1, 1), np.float32)
+        state = np.zeros((2, 1, 128), np.float32)  # read before it is rewritten
+        inputs = [self._window[np.newaxis], state, np.array(RATE)]
+        self._run = BoundModel(load_model(), inputs, [self._probability, state])
 
     def push(self, samples: Samples) -> list[float]:
         """The probability of speech in each 32 ms chunk that `samples` completes."""
@@ -37,7 +39,7 @@ class SpeechDetector:
         return [0.0] * len(probabilities) if self._noise.is_all_there_is else probabilities
 
     def _judge(self, chunk: Samples) -> float:
-        self._window = np.concatenate([self._window[-_CONTEXT:], chunk])
-        inputs = {"input": self._window[np.newaxis], "state": self._state, "sr": np.array(RATE)}
-        probability, self._state = self._model.run(None, inputs)
-        return float(probability.item())
+        self._window[:_CONTEXT] = self._window[CHUNK:]
+        self._window[_CONTEXT:] = chunk
+        self._run()
+        return float(self._probability.item())

@@ -1,7 +1,6 @@
 """Opens ONNX models the way an always-on daemon needs: one thread, no chatter."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,18 +23,25 @@ def open_model(path: Path) -> onnxruntime.InferenceSession:
         raise VoicedError(f"{path} is not a usable ONNX model: {reason}") from None
 
 
-def bind(
-    session: onnxruntime.InferenceSession,
-    inputs: Sequence[np.ndarray],
-    outputs: Sequence[np.ndarray],
-) -> Callable[[], None]:
-    """A function that runs `session` on these very arrays, with nothing allocated or copied.
+class BoundModel:
+    """A call runs `session` on these very arrays, with nothing allocated or copied.
 
     For a model this small, `session.run` spends much of its time on exactly that.
     """
-    binding, share = session.io_binding(), onnxruntime.OrtValue.ortvalue_from_numpy
-    for tensor, array in zip(session.get_inputs(), inputs, strict=True):
-        binding.bind_ortvalue_input(tensor.name, share(array))
-    for tensor, array in zip(session.get_outputs(), outputs, strict=False):
-        binding.bind_ortvalue_output(tensor.name, share(array))
-    return partial(session.run_with_iobinding, binding)
+
+    def __init__(
+        self,
+        session: onnxruntime.InferenceSession,
+        inputs: Sequence[np.ndarray],
+        outputs: Sequence[np.ndarray],
+    ) -> None:
+        self._arrays = [*inputs, *outputs]  # the binding has only their addresses
+        self._session, self._binding = session, session.io_binding()
+        share = onnxruntime.OrtValue.ortvalue_from_numpy
+        for tensor, array in zip(session.get_inputs(), inputs, strict=True):
+            self._binding.bind_ortvalue_input(tensor.name, share(array))
+        for tensor, array in zip(session.get_outputs(), outputs, strict=False):
+            self._binding.bind_ortvalue_output(tensor.name, share(array))
+
+    def __call__(self) -> None:
+        self._session.run_with_iobinding(self._binding)

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from voiced.audio.frames import FRAME, Samples, silence
 from voiced.errors import VoicedError
 from voiced.models import store
-from voiced.models.runtime import bind, open_model
+from voiced.models.runtime import BoundModel, open_model
 
 _HOP = 160
 _OVERLAP = 480  # samples of the previous frame that a frame's first spectra reach into
@@ -36,7 +36,7 @@ class Embedding:
         # Each state is read before it is rewritten, so one array serves as input and output.
         spectra, *states = (np.zeros(given.shape, np.float32) for given in session.get_inputs())
         self._spectra = spectra[0, 0].view(np.complex64)
-        self._run = bind(session, [spectra, *states], [out.reshape(1, -1, 1, 1), *states])
+        self._run = BoundModel(session, [spectra, *states], [out.reshape(1, -1, 1, 1), *states])
         self.state = [self._audio, *states]
 
     def push(self, frame: Samples) -> None:
@@ -63,7 +63,7 @@ class Classifier:
         """From now on, score the end of `embeddings` as it then is."""
         window = embeddings[np.newaxis, -self.length :]
         output = self._session.run(None, {self._input: window})[0].copy()
-        self._run = bind(self._session, [window], [output])
+        self._run = BoundModel(self._session, [window], [output])
         self._classes = output.ravel()[output.size > 1 :]  # of several, the first is "no word"
 
     def score(self) -> float:

@@ -123,9 +123,21 @@ async def test_a_server_that_refuses(address):
         async with Servers() as servers:
             assert "test-stt answers" in await pipeline(servers).check()
             backend = pipeline(servers, f"pipeline.{address}127.0.0.1:{closed.getsockname()[1]}")
-            for attempt in (converse(backend), backend.check()):
-                with pytest.raises(BackendError, match="Connection refused"):
-                    await attempt
+            with pytest.raises(BackendError, match="Connection refused"):
+                await converse(backend)
+
+
+@on_uvloop
+async def test_a_check_names_every_server_that_is_down():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        down = f"127.0.0.1:{closed.getsockname()[1]}"
+        addresses = [
+            f"pipeline.{to}{down}" for to in ("stt=tcp://", "tts=tcp://", "chat_url=http://")
+        ]
+        async with Servers() as servers:
+            with pytest.raises(VoicedError, match=r"^transcribe: .*; respond: .*; \w+: .*refused"):
+                await pipeline(servers, *addresses).check()
 
 
 @pytest.mark.parametrize("source", ["file", "credential", "environment"])

@@ -16,6 +16,7 @@ from voiced.backends.protocol import (
     Stage,
 )
 from voiced.config import Settings
+from voiced.errors import VoicedError
 
 _LONGEST_REPLY = 100_000  # characters, counting those that are never spoken
 
@@ -33,8 +34,15 @@ class Pipeline(Backend):
         )
 
     async def check(self) -> str:
-        parts = (self._transcriber, self._responder, self._synthesizer)
-        return "; ".join([await part.check() for part in parts])
+        found, faults = [], []
+        for part in (self._transcriber, self._responder, self._synthesizer):
+            try:
+                found.append(await part.check())
+            except BackendError as error:
+                faults.append(str(error))
+        if faults:
+            raise VoicedError("; ".join(faults))
+        return "; ".join(found)
 
     async def converse(self, request: Request) -> Events:
         yield Stage("transcribe")

@@ -77,6 +77,16 @@ def test_detect_goes_on_after_a_bad_file():
     assert result.returncode == 1
 
 
+def test_detect_looks_through_a_folder(tmp_path):
+    (tmp_path / "wakes").mkdir()
+    (tmp_path / "wakes" / "one.FLAC").write_bytes(DEMO.read_bytes())
+    (tmp_path / "wakes" / "._one.FLAC").write_text("what macOS leaves on a stick")
+    (tmp_path / "notes.txt").write_text("not sound")
+    result = voiced("detect", tmp_path, "--json")
+    assert [e["file"] for e in lines(result.stdout)] == [f"{tmp_path}/wakes/one.FLAC"] * 2
+    assert result.returncode == 0
+
+
 def test_detect_scores_every_frame():
     scores = lines(voiced("detect", DEMO, "--scores", "--json").stdout)
     assert [e["t"] for e in scores] == [round(0.08 * n, 2) for n in range(1, 188)]

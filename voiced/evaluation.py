@@ -31,9 +31,9 @@ class Results:
 
     def doubts(self) -> Iterator[str]:
         if self.recordings < ENOUGH_RECORDINGS:
-            yield f"{self.recordings} recordings of the word, where {ENOUGH_RECORDINGS} are needed"
+            yield f"it takes {ENOUGH_RECORDINGS} recordings of the word, not {self.recordings}"
         if self.hours < ENOUGH_HOURS:
-            yield f"{self.hours:.2f} h without it, where {ENOUGH_HOURS:.0f} h is needed"
+            yield f"it takes {ENOUGH_HOURS:.0f} h without the word, not {self.hours:.2f} h"
 
 
 class Evaluation:

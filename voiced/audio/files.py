@@ -1,7 +1,7 @@
 """Reads and writes recordings in blocks, so that their length costs no memory."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +13,20 @@ from voiced.audio.resample import Resampler
 from voiced.errors import VoicedError
 
 _BLOCK = 16_384
+_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".aif")
 _UNKNOWN_LENGTH = 0x7FFF0000  # and above: what a program that streams a WAV puts in its header
+
+
+def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
+    """Each of `paths`, or if it is a folder, the sound files anywhere in it."""
+    for path in paths:
+        found = [path]
+        if path.is_dir():
+            visible = filter(Path.is_file, path.rglob("[!.]*"))
+            found = [file for file in visible if file.suffix.lower() in _SUFFIXES]
+        if not found:
+            raise VoicedError(f"{path} holds no recordings ({', '.join(_SUFFIXES)})")
+        yield from sorted(found)
 
 
 class AudioFile:

@@ -32,7 +32,10 @@ In Home Assistant, open Settings > Devices & services.
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    parsers = {name: actions.add_parser(name, help=text) for name, text in _ACTIONS.items()}
+    parsers = {
+        name: actions.add_parser(name, help=text, description=text)
+        for name, text in _ACTIONS.items()
+    }
     parsers["status"].add_argument("--json", action="store_true", help="print it as JSON")
     parsers["play"].add_argument("file", type=Path, metavar="FILE")
     parsers["say"].add_argument("words", nargs="+", metavar="TEXT")

@@ -21,7 +21,7 @@ _PADDING = 0.6  # a word that ends with the file is recognised just after it
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders")
     parser.add_argument("--json", action="store_true", help="print one JSON object per line")
     parser.add_argument(
         "--scores", action="store_true", help="print openWakeWord's raw score for every 80 ms"
@@ -29,12 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(context: Context) -> int:
-    from voiced.audio.files import AudioFile
+    from voiced.audio.files import AudioFile, find_recordings
     from voiced.audio.frames import FRAME_SECONDS
 
     args, status = context.args, 0
     judge = _raw_scores(context) if args.scores else _decisions(context)
-    for path in args.files:
+    for path in list(find_recordings(args.paths)):
         try:
             file = AudioFile(path, context.settings.audio.channel)
             padding = 0 if args.scores else _PADDING

@@ -8,13 +8,10 @@ from typing import TYPE_CHECKING
 
 from voiced import config_files
 from voiced.cli.context import Context, number, progress_bar
-from voiced.errors import VoicedError
 
 if TYPE_CHECKING:
-    from voiced.audio.files import AudioFile
     from voiced.evaluation import Results
 
-_AUDIO = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".aif")
 _PADDING = 0.6
 _MOST_NOISE_FRAMES = 7500  # ten minutes
 
@@ -51,6 +48,7 @@ def run(context: Context) -> int:
 
     import numpy as np
 
+    from voiced.audio.files import AudioFile, find_recordings
     from voiced.evaluation import Evaluation, in_noise
     from voiced.models.catalogue import name_of
     from voiced.plots import Curve
@@ -60,7 +58,7 @@ def run(context: Context) -> int:
     settings = config_files.load(args.config, [*(args.set or ()), *chosen])
     word, curve = settings.wake.words[0], Curve(args.plot) if args.plot else None
     positives, negatives, noises = (
-        list(_recordings(paths, settings.audio.channel))
+        [AudioFile(path, settings.audio.channel) for path in find_recordings(paths)]
         for paths in (args.positive, args.negative, args.noise)
     )
     noise = list(islice(chain.from_iterable(f.frames(0.08) for f in noises), _MOST_NOISE_FRAMES))
@@ -81,18 +79,6 @@ def run(context: Context) -> int:
     if curve:
         curve.save(name_of(word), evaluation.results)
     return 0
-
-
-def _recordings(paths: list[Path], channel: int | None) -> Iterator["AudioFile"]:
-    from voiced.audio.files import AudioFile
-
-    for path in paths:
-        found = [path]
-        if path.is_dir():
-            found = [p for p in path.rglob("[!.]*") if p.suffix.lower() in _AUDIO and p.is_file()]
-        if not found:
-            raise VoicedError(f"{path} holds no recordings ({', '.join(_AUDIO)})")
-        yield from (AudioFile(file, channel) for file in sorted(found))
 
 
 def _report(name: str, results: "Results") -> Iterator[str]:

@@ -38,8 +38,10 @@ class Alignment:
         self.speed = 1.0
         self._place = -np.inf
         self._covariance = np.diag([_SLIP**2, _DRIFT_VARIANCE])
+        # A bare echo counts as the first measurement: the first real one may hold few frequencies,
+        # and alone it would hide all others from the next.
         self._room = np.ones(len(_BINS), np.complex64)
-        self._measurements = 0
+        self._measurements = 1
 
     def advance(self, samples: int, stamped: float) -> None:
         """The microphone has moved on by `samples`, to where the timestamps say `stamped`."""
@@ -77,6 +79,8 @@ class Alignment:
             self.delay -= error
             self._jump(self._place + error)
             error = 0.0
+        if not self.found:
+            self._room *= np.sign(match[round(peak)])  # a speaker may be wired either way round
         self._correct(error)
         self._measurements += 1
         room = cross * np.exp(2j * np.pi * _BINS * peak / _SIZE)

@@ -1,3 +1,7 @@
+from argparse import Namespace
+from dataclasses import replace
+from unittest.mock import AsyncMock
+
 import pytest
 
 from tests.stage import clip, in_virtual_time, perform, scene, settings
@@ -8,7 +12,9 @@ from voiced.audio.frames import decibels, rms
 from voiced.audio.playback import Speaker
 from voiced.audio.simulated import SimulatedCard
 from voiced.calibration.choose import choose, figures
-from voiced.calibration.measure import Survey
+from voiced.calibration.measure import Room, Survey
+from voiced.cli import calibrate
+from voiced.cli.context import Context
 from voiced.errors import VoicedError
 from voiced.tasks import now, running
 
@@ -45,7 +51,7 @@ def survey(noise, voice=1.0, gate=0.0, **room):
         return measured
 
     room = in_virtual_time(main())
-    return figures(room), {key: value for key, value, _ in choose(room, has_wake_word=True)}
+    return figures(room), {key: value for key, value, _ in choose(room, own={})}
 
 
 @pytest.mark.parametrize(
@@ -80,6 +86,30 @@ def test_with_nobody_speaking_it_stays_half_duplex():
     assert chosen["barge_in.mode"] == "off"
 
 
+GOOD = Room(
+    noise=1e-4, speech=0.02, leak=0.1, delay=0.4, tail=0, echo=0.003, residue=1e-4, fooled=False
+)
+
+
+@pytest.mark.parametrize(
+    ("own", "key", "value"),
+    [
+        ({}, "barge_in.mode", "speech"),
+        ({}, "audio.echo_tail", 0.5),
+        ({}, "barge_in.level", pytest.approx(0.033, abs=0.001)),
+        ({"audio": {"gain_db": 0}}, "barge_in.level", pytest.approx(0.0067, abs=0.001)),
+        ({"barge_in": {"cancel_echo": False}}, "barge_in.mode", "wake"),
+        (
+            {"barge_in": {"cancel_echo": False}, "wake": {"trigger": "manual"}},
+            "barge_in.mode",
+            "level",
+        ),
+    ],
+)
+def test_the_choices_hold_with_the_owners_settings(own, key, value):
+    assert {key: value for key, value, _ in choose(GOOD, own)}[key] == value
+
+
 @pytest.fixture
 def profile(tmp_path):
     (path := tmp_path / "config/voiced/profiles/kitchen.toml").parent.mkdir(parents=True)
@@ -97,6 +127,18 @@ def test_a_format_1_profile_applies_and_the_owners_settings_win(profile):
 def test_the_default_profile_needs_no_setting(profile):
     profiles.save("default", profiles.read(profile))
     assert settings().barge_in.level == 0.03
+
+
+def test_a_calibration_that_hears_nobody_keeps_the_earlier_profile(profile, monkeypatch):
+    monkeypatch.setattr(calibrate, "_measure", AsyncMock(return_value=("card", GOOD)))
+    context = Context(Namespace(config=None, set=None, name="kitchen"), logbook=None)
+    calibrate.run(context)
+    monkeypatch.setattr(
+        calibrate, "_measure", AsyncMock(return_value=("card", replace(GOOD, speech=None)))
+    )
+    with pytest.raises(VoicedError, match=r"kitchen\.toml is kept"):
+        calibrate.run(context)
+    assert settings("profile=kitchen").barge_in.mode == "speech"
 
 
 def test_a_profile_from_another_device_is_pointed_out(profile):

@@ -8,7 +8,9 @@ import soundfile
 
 from tests.stage import SPEECH, clip, find
 from voiced import __version__
+from voiced.cli.eval import _report
 from voiced.evaluation import SENSITIVITIES, Results
+from voiced.models import store
 
 DEMO = SPEECH / "demo.flac"
 
@@ -124,6 +126,19 @@ def test_eval_prints_a_curve_and_says_when_there_is_too_little_audio(tmp_path):
     assert ["0.5", "50.0%", "2", "480.0"] in [line.split() for line in result.stdout.splitlines()]
     assert "too little audio" in result.stdout
     assert "<svg" in (tmp_path / "c.svg").read_text()
+
+
+@pytest.mark.parametrize("word", ["computer", "hey_jarvis"])
+def test_eval_takes_another_word_than_the_one_that_is_tuned(word, tmp_path):
+    (model := tmp_path / "computer.onnx").symlink_to(store.stock("alexa"))
+    tuned = ["--set", f'wake.words=["alexa", "{model}"]', "--set", "wake.sensitivity.computer=0.4"]
+    result = voiced("eval", "--word", word, "--positive", DEMO, "--negative", DEMO, *tuned)
+    assert result.stdout.startswith(f"{word}: ")
+
+
+def test_eval_recommends_nothing_for_a_model_that_misses_everything():
+    results = Results(50, 2.0, dict.fromkeys(SENSITIVITIES, 50))
+    assert "Do they say the word" in list(_report("computer", results))[-1]
 
 
 def test_eval_recommends_a_step_short_of_too_many_false_wakes():

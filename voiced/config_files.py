@@ -40,11 +40,7 @@ def files_in_force(chosen: Path | None) -> list[Path]:
 def load(
     chosen: Path | None = None, assignments: Sequence[str] = (), *, profile: bool = True
 ) -> Settings:
-    layers = [
-        _checked(read_toml(path), str(path), path.absolute().parent)
-        for path in files_in_force(chosen)
-    ]
-    layers += [_checked(_parse_assignment(text), "--set", Path.cwd()) for text in assignments]
+    layers = [own_values(chosen, assignments)]
     if profile and (path := profiles.find(_merged(layers).get("profile"))):
         layers.insert(0, _checked(profiles.read(path).settings, str(path), path.parent))
     settings = msgspec.convert(_merged(layers), Settings)
@@ -52,6 +48,16 @@ def load(
         raise VoicedError('backend.kind is "command", so backend.command must name a program')
     _check_sensitivities(settings)
     return settings
+
+
+def own_values(chosen: Path | None, assignments: Sequence[str]) -> Table:
+    """What the user has set, without the defaults or a profile."""
+    layers = [
+        _checked(read_toml(path), str(path), path.absolute().parent)
+        for path in files_in_force(chosen)
+    ]
+    layers += [_checked(_parse_assignment(text), "--set", Path.cwd()) for text in assignments]
+    return _merged(layers)
 
 
 def _check_sensitivities(settings: Settings) -> None:
@@ -82,18 +88,24 @@ def _checked(table: Table, source: str, folder: Path) -> Table:
     except msgspec.ValidationError as error:
         raise VoicedError(f"{source}: {_explain(str(error))}") from None
 
-    def anchor(path: str) -> str:
-        return str(folder / os.path.expanduser(path))  # noqa: PTH111 (Path's raises on ~nobody)
-
     if words := table.get("wake", {}).get("words"):
-        table["wake"]["words"] = [anchor(w) if re.search(r"[./]", w) else w for w in words]
+        table["wake"]["words"] = [anchored_word(word, folder) for word in words]
     for section, key in _PATHS:
         if path := table.get(section, {}).get(key):
-            table[section][key] = anchor(path)
+            table[section][key] = _anchored(path, folder)
     for section in _COMMANDS:
         if (command := table.get(section, {}).get("command")) and "/" in command[0]:
-            command[0] = anchor(command[0])
+            command[0] = _anchored(command[0], folder)
     return table
+
+
+def anchored_word(word: str, folder: Path) -> str:
+    """An entry of `wake.words` is a path if it has a dot or a slash."""
+    return _anchored(word, folder) if re.search(r"[./]", word) else word
+
+
+def _anchored(path: str, folder: Path) -> str:
+    return str(folder / os.path.expanduser(path))  # noqa: PTH111 (Path's raises on ~nobody)
 
 
 def _merged(layers: Sequence[Table]) -> Table:

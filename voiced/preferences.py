@@ -54,8 +54,11 @@ class Preferences:
         words = tuple(known[name] for name in names if name in known)
         return self.change(words=words, instead_of=self._settings.wake.words)
 
-    def adopt(self, settings: Settings) -> None:
-        """Take up the settings that a new profile leads to."""
+    def adopt(self, new: Settings) -> None:
+        """Take up the settings that a new profile leads to. Any other edit waits for a restart."""
+        settings = replace(
+            self._settings, profile=new.profile, audio=new.audio, barge_in=new.barge_in
+        )
         self._ears.configure(_with_words(settings, self._words))
         self._settings, self._profile = settings, profiles.in_force(settings.profile)
         log.info("profile", name=settings.profile, barge_in=settings.barge_in.mode)

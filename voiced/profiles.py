@@ -28,10 +28,14 @@ def folders() -> list[Path]:
     return [SERVICE_FOLDER, xdg("XDG_CONFIG_HOME", "~/.config") / "profiles"]
 
 
+def stored(name: str) -> Path | None:
+    paths = [folder / f"{name}.toml" for folder in folders()]
+    return next((path for path in paths if os.access(path, os.F_OK)), None)
+
+
 def find(name: str | None) -> Path | None:
     """With no name, the default profile if there is one."""
-    paths = [folder / f"{name or DEFAULT}.toml" for folder in folders()]
-    path = next((path for path in paths if os.access(path, os.F_OK)), None)
+    path = stored(name or DEFAULT)
     if name and not path:
         raise VoicedError(f"there is no profile {name!r}: `voiced calibrate {name}` makes one")
     return path
@@ -61,8 +65,9 @@ def read(path: Path) -> Profile:
 def save(name: str, profile: Profile) -> Path:
     import tomli_w
 
-    service, own = folders()
-    path = (service if os.access(service, os.W_OK) else own) / f"{name}.toml"
+    service, own = (folder / f"{name}.toml" for folder in folders())
+    # The service's profile is found first, so it would hide one of the same name elsewhere.
+    path = service if os.access(service.parent, os.W_OK) or stored(name) == service else own
     try:
         write_atomically(path, tomli_w.dumps(msgspec.structs.asdict(profile)).encode())
     except OSError as error:

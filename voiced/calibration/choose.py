@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from voiced.audio.frames import decibels
 from voiced.calibration.measure import Room
+from voiced.config_files import Table
 
 _TARGET_SPEECH = 0.1
 _MOST_GAIN_DB = 20
@@ -11,6 +12,8 @@ _LOUDEST_ECHO = 0.25  # RMS; with more gain its peaks would clip
 _SPEECH_MARGIN_DB = 20
 _WAKE_MARGIN_DB = 6
 _LEVEL_MARGIN_DB = 12
+_ECHO = "the microphone hears the speaker"
+_NO_ECHO = "the device leaves no echo (if you heard no hiss, turn it up and calibrate again)"
 
 
 class Choice(NamedTuple):
@@ -19,19 +22,16 @@ class Choice(NamedTuple):
     why: str
 
 
-def choose(room: Room, has_wake_word: bool) -> list[Choice]:
-    cancel = room.delay is not None
-    rival = max(room.residue if cancel else room.echo, room.noise)
-    tail = round(min(2.0, max(0.25, room.tail + 0.1)), 2)
+def choose(room: Room, own: Table) -> list[Choice]:
+    """`own` is what the user has set. It wins, so the other choices must hold with it."""
+    echoes = room.delay is not None
+    cancels = own.get("barge_in", {}).get("cancel_echo", echoes)
+    rival = max(room.residue if cancels and echoes else room.echo, room.noise)
+    lasts = max(room.tail, room.delay or 0)  # a faint echo is lost in the noise before it ends
+    tail = round(min(2.0, max(0.25, lasts + 0.1)), 2)
     choices = [
-        Choice(
-            "audio.echo_tail", tail, f"the speaker is heard for {room.tail:.2f} s after it stops"
-        ),
-        Choice(
-            "barge_in.cancel_echo",
-            cancel,
-            "the microphone hears the speaker" if cancel else "the device leaves no echo to cancel",
-        ),
+        Choice("audio.echo_tail", tail, f"the speaker is heard for {lasts:.2f} s after it stops"),
+        Choice("barge_in.cancel_echo", echoes, _ECHO if echoes else _NO_ECHO),
     ]
     if room.speech is None:
         why = "nobody was heard speaking, so no mode could be proved safe"
@@ -39,8 +39,10 @@ def choose(room: Room, has_wake_word: bool) -> list[Choice]:
 
     headroom = min(_TARGET_SPEECH / room.speech, _LOUDEST_ECHO / max(rival, 1e-6))
     gain_db = float(round(min(_MOST_GAIN_DB, max(0, decibels(headroom)))))
+    gain = 10 ** (own.get("audio", {}).get("gain_db", gain_db) / 20)
+    has_wake_word = own.get("wake", {}).get("trigger", "word") == "word"
     # Halfway in decibels, but never so low that a rustle would reach it.
-    level = 10 ** (gain_db / 20) * max((room.speech * rival) ** 0.5, room.speech / 3)
+    level = gain * max((room.speech * rival) ** 0.5, room.speech / 3)
     return [
         Choice("audio.gain_db", gain_db, f"you are heard at {decibels(room.speech):.0f} dB"),
         *choices,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from voiced import config_files, profiles
 from voiced.cli.context import Context
 from voiced.config import Settings
+from voiced.errors import VoicedError
 from voiced.service import client
 
 if TYPE_CHECKING:
@@ -43,7 +44,9 @@ def run(context: Context) -> int:
         except client.NotRunning:
             pass
         device, room = asyncio.run(_measure(settings))
-        choices = choose(room, has_wake_word=settings.wake.trigger == "word")
+        if room.speech is None and (earlier := profiles.stored(name)):
+            raise VoicedError(f"nobody was heard speaking, so {earlier} is kept. Try again")
+        choices = choose(room, config_files.own_values(args.config, args.set or ()))
         table: dict[str, dict[str, Any]] = {}
         for choice in choices:
             section, key = choice.key.split(".")

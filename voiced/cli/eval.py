@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="mixed into the positives",
     )
     add("--snr", type=number(-30, 60), default=10, metavar="DB", help="of that mix; 10 by default")
-    add("--word", help="a stock name or a model's path; by default the first of wake.words")
+    add("--word", help="a word's name or a model's path; by default the first of wake.words")
     add("--plot", type=Path, metavar="FILE", help="draw misses against false wakes")
 
 
@@ -54,9 +54,8 @@ def run(context: Context) -> int:
     from voiced.plots import Curve
 
     args = context.args
-    chosen = [f"wake.words=[{json.dumps(args.word, ensure_ascii=False)}]"] if args.word else []
-    settings = config_files.load(args.config, [*(args.set or ()), *chosen])
-    word, curve = settings.wake.words[0], Curve(args.plot) if args.plot else None
+    settings, curve = context.settings, Curve(args.plot) if args.plot else None
+    word = _find_word(args.word, settings.wake.words) if args.word else settings.wake.words[0]
     positives, negatives, noises = (
         [AudioFile(path, settings.audio.channel) for path in find_recordings(paths)]
         for paths in (args.positive, args.negative, args.noise)
@@ -81,6 +80,13 @@ def run(context: Context) -> int:
     return 0
 
 
+def _find_word(given: str, configured: Sequence[str]) -> str:
+    from voiced.models.catalogue import name_of
+
+    by_name = {name_of(word): word for word in configured}
+    return by_name.get(given) or config_files.anchored_word(given, Path.cwd())
+
+
 def _report(name: str, results: "Results") -> Iterator[str]:
     from voiced.evaluation import FALSE_PER_HOUR
 
@@ -95,6 +101,8 @@ def _report(name: str, results: "Results") -> Iterator[str]:
         yield f"There is too little audio to recommend a sensitivity: {'; '.join(doubts)}."
     elif (best := results.recommendation()) is None:
         yield f"No sensitivity keeps to {FALSE_PER_HOUR} false wakes an hour. Try another model."
+    elif results.missed[best] > results.recordings / 2:
+        yield f"Most recordings are missed even at {best}. Do they say the word of this model?"
     else:
         yield f"Recommended: wake.sensitivity.{json.dumps(name, ensure_ascii=False)} = {best}"
         if not results.false[best]:

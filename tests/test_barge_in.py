@@ -3,12 +3,15 @@ import pytest
 import soxr
 
 from tests.stage import Scripted, ask, clip, find, noise, perform, scene, sine, sounds, timed
+from voiced.audio.acoustics import Acoustics
 from voiced.audio.frames import RATE, Frame, Sound, decibels, rms
 from voiced.audio.simulated import Fault
-from voiced.backends.protocol import Backend, FollowUp, Transcript
+from voiced.audio.tape import Tape
+from voiced.backends.protocol import Backend, FollowUp, Sentence, Transcript
 from voiced.errors import VoicedError
 from voiced.hearing.barge_in import WakeGuard
 from voiced.hearing.cue import Cue, Trigger
+from voiced.hearing.echo.alignment import WINDOW, Alignment
 from voiced.hearing.noise import NoiseFloor
 from voiced.turn.interjections import says_only
 
@@ -39,10 +42,11 @@ def test_the_wake_word_stops_the_reply_and_starts_a_turn(room):
     assert run.states[3:6] == ["IDLE", "BEEPING", "RECORDING"]
 
 
+@pytest.mark.parametrize("mode", [WAKE, SPEECH])
 @pytest.mark.parametrize("room", [{"echo_db": 6}, {"echo_db": 0, "drift_ppm": -100}])
-def test_a_reply_that_says_the_wake_word_does_not_interrupt_itself(room):
+def test_a_reply_that_says_the_wake_word_does_not_interrupt_itself(room, mode):
     reply = np.concatenate([clip("alexa"), clip("boast"), clip("alexa")])
-    assert over(reply, mode=WAKE, **room).outcomes == ["ok"]
+    assert over(reply, mode=mode, **room).outcomes == ["ok"]
 
 
 class Wakes(Trigger):
@@ -59,9 +63,10 @@ def test_a_wake_word_that_is_made_of_echo_is_refused(last_level, wakes):
     assert bool(guard.hear(Frame(6, 0, noise(0.08, last_level)))) == wakes
 
 
-@pytest.mark.parametrize("after", [-0.4, -0.2, 0, 0.2, 0.5])
-def test_a_wake_word_is_heard_across_the_end_of_the_reply(after):
-    run = over(STORY[: 3 * RATE], (3.56 + after, "alexa"), mode=WAKE, seconds=5, echo_db=0)
+@pytest.mark.parametrize("mode", [WAKE, SPEECH])
+@pytest.mark.parametrize("after", [-1.2, -0.2, 0, 0.5])
+def test_a_wake_word_is_heard_across_the_end_of_the_reply(after, mode):
+    run = over(STORY[: 3 * RATE], (3.56 + after, "alexa"), mode=mode, seconds=5, echo_db=0)
     assert run.values("wake", "word") == ["alexa"]
 
 
@@ -71,9 +76,20 @@ def test_talk_after_the_reply_does_not_hold_it_past_its_bound():
     assert run.entered("IDLE")[1] <= run.entered("PLAYBACK")[0] + 3 + 1.01
 
 
-def test_the_wake_word_cancels_thinking_and_the_late_reply_never_plays():
+@pytest.mark.parametrize("after", [-0.5, 0.05])
+def test_speech_that_is_begun_as_the_reply_ends_is_kept_whole(after):
+    run = over(STORY[: 2 * RATE], (2.56 + after, "question"), mode=SPEECH, seconds=6)
+    assert find(clip("question"), run.requests[0])[1] > 0.99
+
+
+def test_a_short_remark_as_the_reply_ends_starts_no_turn():
+    assert over(STORY[: 2 * RATE], (2.5, "yes"), mode=SPEECH, seconds=5).outcomes == ["ok"]
+
+
+@pytest.mark.parametrize("mode", [WAKE, SPEECH])
+def test_the_wake_word_cancels_thinking_and_the_late_reply_never_plays(mode):
     backend = Scripted(4, sine(300, 1))
-    run = perform(scene(7, *ask(), (5, "alexa")), WAKE, backend=backend)
+    run = perform(scene(7, *ask(), (5, "alexa")), mode, backend=backend)
     assert run.outcomes == ["interrupted", "no_speech"]
     assert run.sounding(since=6.2) is None
     assert backend.closed == 2
@@ -196,9 +212,54 @@ def test_short_responses(said, words, question, outcomes, answers):
     assert (run.outcomes, backend.acted_on[1:]) == (outcomes, answers)
 
 
-def test_a_stop_word_inside_a_request_is_not_a_stop():
-    assert not says_only("stop the timer", ["stop"])
-    assert not says_only("please", ["stop"])
+@pytest.mark.parametrize(("at", "outcome"), [(5.5, "ok"), (8.2, "interrupted")])
+def test_a_yes_is_an_answer_only_once_the_question_is_being_asked(at, outcome):
+    class AsksAtLast(Backend):
+        transcribes = True
+
+        async def converse(self, request):
+            await request.whole()
+            yield Transcript("Yeah.", final=True)
+            for text in ("Once upon a time.", "Anything else?"):
+                yield Sentence(text)
+                yield Sound(STORY[: 4 * RATE], RATE)
+            yield FollowUp()
+
+    assert (
+        perform(scene(9, *ask(), (at, "yes")), SPEECH, backend=AsksAtLast()).outcomes[0] == outcome
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "stops"),
+    [
+        ("Okay, stop now.", True),
+        ("Stop, cancel!", True),
+        ("Thank you.", True),
+        ("stop the timer", False),
+        ("please", False),
+        ("thank", False),
+    ],
+)
+def test_what_counts_as_a_stop(text, stops):
+    assert says_only(text, ["stop", "cancel", "thank you"]) == stops
+
+
+@pytest.mark.parametrize("polarity", [1, -1])
+def test_a_reply_that_opens_on_a_narrow_sound_does_not_blind_the_alignment(polarity):
+    spectrum = np.fft.rfft(noise(0.48, 0.3))
+    spectrum[:1500] = spectrum[1560:] = 0
+    played = np.concatenate([np.fft.irfft(spectrum).astype(np.float32), STORY[: 2 * RATE]])
+    room = polarity * Acoustics(echo_db=0, echo_delay=0).impulse_response(RATE)
+    heard = np.convolve(played, room)[: len(played)] + noise(len(played) / RATE)
+    tape, alignment = Tape(RATE), Alignment()
+    tape.record(0, 0, played)
+    alignment.advance(0, WINDOW + 1000)
+    alignment.measure(tape, heard[:WINDOW])
+    assert alignment.found
+    alignment.advance(2 * RATE, WINDOW + 1000 + 2 * RATE)
+    alignment.measure(tape, heard[2 * RATE - 20 :][:WINDOW])
+    assert alignment.delay == pytest.approx(1020, abs=3)
 
 
 @pytest.mark.parametrize("rate", [16_000, 44_100])
@@ -237,3 +298,4 @@ def test_muting_does_not_leave_the_reply_ducked():
     beside = timed((0.5, lambda d: d.announce(sounds(sine(200, 4)))), (2.4, lambda d: d.mute(True)))
     run = perform(scene(5, (2, "timer")), SPEECH, beside=beside)
     assert abs(run.played[3 * RATE :]).max() == pytest.approx(0.2, abs=0.001)
+    assert run.values("turn", "trigger") == ["announcement"]

@@ -98,6 +98,11 @@ class Playback:
         self._stopped = False
         self._ducked_until = -math.inf
 
+    @property
+    def played(self) -> float:
+        """How many of its `seconds` have gone to the card."""
+        return self._rendered / self._speaker.rate
+
     def append(self, sound: Sound) -> None:
         if sound.rate != self._resampler.rate_in:
             self._chunks.append(self._resampler.flush())
@@ -109,7 +114,7 @@ class Playback:
     async def write(self, sound: Sound) -> None:
         """`append`, then wait while too much is buffered."""
         self.append(sound)
-        while self.seconds - self._rendered / self._speaker.rate > BUFFER_SECONDS:  # noqa: ASYNC110
+        while self.seconds - self.played > BUFFER_SECONDS:  # noqa: ASYNC110
             await asyncio.sleep(1)
 
     def finish(self) -> None:

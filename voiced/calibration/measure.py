@@ -10,7 +10,7 @@ from voiced.audio.capture import Microphone
 from voiced.audio.frames import FRAME_SECONDS, RATE, Frame, Samples, Sound, rms
 from voiced.audio.playback import Playback, Speaker
 from voiced.errors import VoicedError
-from voiced.hearing.barge_in import SpeechGuard, SustainedLevel
+from voiced.hearing.barge_in import Guard, SpeechGuard, SustainedLevel
 from voiced.hearing.echo import EchoCanceller
 from voiced.hearing.noise import NoiseFloor
 from voiced.hearing.speech import CHUNK, SpeechDetector, load_model
@@ -163,5 +163,5 @@ def _analyse_path(
 def _is_fooled(frames: Sequence[Frame], noise: float) -> bool:
     floor = NoiseFloor()
     floor.add(noise)
-    guard = SpeechGuard(floor)
+    guard = SpeechGuard(floor, words=Guard())
     return any(guard.hear(frame) for frame in frames)

@@ -32,8 +32,12 @@ class Guard:
     def hear(self, frame: Frame) -> Cue | None:
         return None
 
+    def hear_word(self, frame: Frame) -> Cue | None:
+        """For a frame from before the reply, in which only the wake word counts."""
+        return None
+
     def undecided(self) -> bool:
-        """Whether a wake word may be under way, which the next frames would prove."""
+        """Whether somebody may be cutting in, which the next frames would prove."""
         return False
 
     def take_remark(self) -> Samples | None:
@@ -62,6 +66,9 @@ class WakeGuard(Guard):
         self._recent: deque[Frame] = deque(maxlen=_WORD_FRAMES)
 
     def hear(self, frame: Frame) -> Cue | None:
+        return self.hear_word(frame)
+
+    def hear_word(self, frame: Frame) -> Cue | None:
         self._recent.append(frame)
         self._vetoed_for -= 1
         if frame.played is not None and self._reply_detector.suspects(frame.played):
@@ -117,16 +124,20 @@ class LevelGuard(Guard):
 
 
 class SpeechGuard(Guard):
+    """A wake word is too short to count as speech, so `words` listens for that."""
+
     mode = "speech"
 
-    def __init__(self, noise: NoiseFloor) -> None:
-        self._noise, self._speech = noise, SpeechDetector()
+    def __init__(self, noise: NoiseFloor, words: Guard) -> None:
+        self._noise, self._words, self._speech = noise, words, SpeechDetector()
         self._burst: list[Samples] = []
         self._remark: Samples | None = None
         self._remarked = False
         self._spoken = self._pause = 0.0
 
     def hear(self, frame: Frame) -> Cue | None:
+        if cue := self.hear_word(frame):
+            return cue
         self._burst.append(frame.samples)
         audible = _is_audible(frame, self._noise)
         for probability in self._speech.push(frame.samples):
@@ -147,6 +158,12 @@ class SpeechGuard(Guard):
             del self._burst[:-_LEAD_IN_FRAMES]
         self.talking = self._spoken >= _DUCK_AFTER
         return None
+
+    def hear_word(self, frame: Frame) -> Cue | None:
+        return self._words.hear_word(frame)
+
+    def undecided(self) -> bool:
+        return self._spoken > 0 or self._remarked or self._words.undecided()
 
     def take_remark(self) -> Samples | None:
         remark, self._remark = self._remark, None

@@ -33,7 +33,7 @@ class Ears:
     def configure(self, settings: Settings) -> None:
         wake, barge_in = settings.wake, settings.barge_in
         words = wake.words if wake.trigger == "word" or barge_in.mode == "wake" else ()
-        listens_to_reply = words and barge_in.mode == "wake"
+        listens_to_reply = words and barge_in.mode in ("wake", "speech")
         self._words, self._reply_words = (
             WakeDetector(words, wake.sensitivity) if words else Trigger(),
             WakeDetector(words) if listens_to_reply else Trigger(),
@@ -77,10 +77,13 @@ class Ears:
             return WakeGuard(self._words, Trigger(), self._noise)  # a chime says no word
         match self._settings.barge_in.mode:
             case "wake":
-                return WakeGuard(self._words, self._reply_words, self._noise)
+                return self._wake_guard()
             case "speech":
-                return SpeechGuard(self._noise)
+                return SpeechGuard(self._noise, words=self._wake_guard())
             case "level":
                 return LevelGuard(self._settings.barge_in.level, self._noise)
             case "off":
                 return Guard()
+
+    def _wake_guard(self) -> Guard:
+        return WakeGuard(self._words, self._reply_words, self._noise)

@@ -43,6 +43,12 @@ class Exchange:
         self._events = events
         self._stages: list[tuple[str, float]] = []
         self._answered_at = math.inf
+        self._last_sentence_at = 0.0  # seconds into the reply
+
+    @property
+    def is_asking(self) -> bool:
+        """Whether the reply has reached the question that it ends with."""
+        return self.follow_up and self.reply.played >= self._last_sentence_at
 
     async def run(self) -> None:
         try:
@@ -79,6 +85,7 @@ class Exchange:
                     self._stages.append((name, now()))
             case Sentence(text):
                 log.info("reply", text=text)
+                self._last_sentence_at = self.reply.seconds
             case FollowUp():
                 self.follow_up = True
             case Sound() if event.seconds:

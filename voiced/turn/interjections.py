@@ -19,16 +19,18 @@ from voiced.turn.exchange import Exchange
 log = structlog.get_logger()
 
 _ANSWERS = ("yes", "yeah", "yep", "sure", "no", "nope")
-_COURTESIES = {"please", "thanks", "thank", "you", "oh"}
+_PADDING = {"please", "thanks", "thank", "you", "oh", "ok", "okay", "now", "just"}
 
 
 def says_only(text: str, phrases: Iterable[str]) -> bool:
-    """Whether `text` is one of `phrases`, perhaps repeated or with a "please"."""
+    """Whether `text` is made of `phrases`, perhaps with a "please"."""
 
-    def gist(words: str) -> set[str]:
-        return set(re.findall(r"\w+", words.casefold())) - _COURTESIES
+    def words(text: str) -> set[str]:
+        return set(re.findall(r"\w+", text.casefold()))
 
-    return bool(gist(text)) and gist(text) in map(gist, phrases)
+    said = words(text)
+    meant = set().union(*(phrase for phrase in map(words, phrases) if phrase <= said))
+    return bool(meant) and said - meant <= _PADDING
 
 
 class Interjections:
@@ -36,7 +38,7 @@ class Interjections:
         self, guard: Guard, exchange: Exchange, backend: Backend, settings: BargeIn
     ) -> None:
         self.leak = 0.0
-        """The highest sustained level while the reply sounded: what `level` mode compares."""
+        """The highest sustained level while the reply sounded, after any cancellation."""
         self._guard, self._exchange = guard, exchange
         self._backend, self._settings = backend, settings
         self._level = SustainedLevel()
@@ -47,12 +49,12 @@ class Interjections:
     def hear(self, frame: Frame, thinking: bool) -> None:
         """Raises `TurnEnded` if the person has cut in."""
         reply = self._exchange.reply
-        during_reply = reply.began_at is not None and frame.time >= reply.began_at
-        if during_reply:
-            self.leak = max(self.leak, self._level.push(frame.samples))
-        elif self._guard.mode != "wake":
+        if reply.began_at is None or frame.time < reply.began_at:
+            if (cue := self._guard.hear_word(frame)) and thinking:
+                raise self._cut_in(Interrupted(cue))
             return
-        if (cue := self._guard.hear(frame)) and (thinking or during_reply):
+        self.leak = max(self.leak, self._level.push(frame.samples))
+        if cue := self._guard.hear(frame):
             raise self._cut_in(Interrupted(cue))
         reply.duck(self._guard.talking)
         if (remark := self._guard.take_remark()) is not None and self._backend.transcribes:
@@ -64,6 +66,15 @@ class Interjections:
         if self._transcription and self._transcription.done():
             text, self._transcription = self._transcription.result(), None
             self._act_on(text)
+
+    @property
+    def undecided(self) -> bool:
+        return self._guard.undecided()
+
+    def decide(self) -> None:
+        """There is no more time: speech that has lasted until now is an interruption."""
+        if len(heard := self._guard.unfinished()):
+            raise self._cut_in(Interrupted(Cue("barge_in", heard=heard, interrupts=True)))
 
     def follow_up(self) -> Cue:
         """The cue for the answer to this reply, with any of it that has been said already."""
@@ -92,7 +103,7 @@ class Interjections:
     def _act_on(self, text: str) -> None:
         if says_only(text, self._settings.stop_words):
             raise self._cut_in(TurnEnded("stopped"))
-        if self._exchange.follow_up and says_only(text, _ANSWERS):
+        if self._exchange.is_asking and says_only(text, _ANSWERS):
             raise self._cut_in(Interrupted(Cue("follow_up", heard=self._remark, interrupts=True)))
 
     def _cut_in(self, ending: TurnEnded) -> TurnEnded:

@@ -112,7 +112,7 @@ class Machine:
 
     async def _turn(self, opening: Cue | Announcement) -> Cue | None:
         """Returns the cue for a turn that follows at once."""
-        outcome, sequel, self._report = "shutdown", None, {}
+        outcome, sequel, self._report = "shutdown", None, {"leak": 0.0}
         with bound_contextvars(turn_id=next(self._turn_ids)):
             try:
                 if isinstance(opening, Cue):
@@ -192,7 +192,7 @@ class Machine:
             if exchange.reply.seconds:
                 await self._play(exchange.reply, interjections)
                 if not exchange.follow_up:
-                    await self._hear_out(guard, interjections)
+                    await self._hear_out(interjections)
         except Overstayed:
             self._fail(BackendError(exchange.stage, "it took too long"), "timeout")
         finally:
@@ -216,11 +216,14 @@ class Machine:
         if reply.failure:
             raise TurnEnded("speaker_failed")
 
-    async def _hear_out(self, guard: Guard, interjections: Interjections) -> None:
-        """IDLE would forget the start of a wake word that was begun as the reply ended."""
-        with suppress(Overstayed):
-            while guard.undecided() and (frame := await self._next(self._controls.woken)):
+    async def _hear_out(self, interjections: Interjections) -> None:
+        """IDLE would forget the start of what somebody began to say as the reply ended."""
+        try:
+            while interjections.undecided and (frame := await self._next(self._controls.woken)):
                 interjections.hear(frame, thinking=False)
+        except Overstayed:
+            if not self._controls.muted:
+                interjections.decide()
 
     async def _attend(self, done: asyncio.Event, interjections: Interjections) -> None:
         """Wait for `done`, unless the person cuts in."""

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from benchmarks import near_words, scenes
+from benchmarks import near_words, peers, scenes
 from benchmarks.corpus import clips
-from benchmarks.peers import ENGINES
 from voiced.audio.frames import FRAME, FRAME_SECONDS, RATE
 
 FOLDER = Path("build/scenes")
 NEGATIVES = ("commands", "other-words", "sounds")
+ENGINES = peers.ENGINES | {"voiced, never sleeping": partial(peers.voiced, sleeps=False)}
 
 
 def prepare(corpus):

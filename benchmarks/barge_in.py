@@ -23,6 +23,7 @@ ROOMS = {
     "+10 dB": {"echo_db": 10},
     "0 dB, 100 ppm of drift": {"echo_db": 0, "drift_ppm": 100},
     "0 dB, drift, first reply": {"echo_db": 0, "drift_ppm": -100, "cold": True},
+    "0 dB, no cancellation": {"echo_db": 0, "cancel": False},
 }
 
 
@@ -37,18 +38,20 @@ def talk(corpus, seed, seconds):
     return np.concatenate([np.pad(commands[n], (0, 3000)) for n in chosen])[: seconds * RATE]
 
 
-def is_interrupted(corpus, mode, seed, reply, talker=None, cold=False, **room):
+def is_interrupted(corpus, mode, seed, reply, talker=None, cold=False, cancel=True, **room):
     """The talker, if any, speaks 2 s into `reply`. Unless `cold`, 8 s of reply came before."""
     start = 0.3 if cold else 11
     replies = [(0.3, talk(corpus, seed + 999, 8))] * (not cold) + [(start, reply)]
     beside = timed(*((at, lambda d, r=r: d.announce(sounds(r))) for at, r in replies))
     audio = scene(start + 6, *([] if talker is None else [(start + 2, talker)]))
     run = perform(
-        audio, f"barge_in.mode={mode}",
-        "wake.trigger=manual", "listen.seconds=0.5", backend=Scripted(), beside=beside,
+        audio, f"barge_in.mode={mode}", f"barge_in.cancel_echo={str(cancel).lower()}",
+        "listen.seconds=0.5", backend=Scripted(), beside=beside,
         echo_delay=0.04 + 0.36 * (seed * 0.618 % 1), distortion=0.3, seed=seed, **room,
     )  # fmt: skip
-    return any(t > start + 2 * (talker is not None) for t in run.values("barge_in", "t"))
+    if talker is None:  # a wake just after the reply would be as bad
+        return set(run.values("turn", "trigger")) != {"announcement"}
+    return any(t > start + 2 for t in run.values("barge_in", "t"))
 
 
 def wake_word_heard(corpus, room, n):
@@ -56,19 +59,15 @@ def wake_word_heard(corpus, room, n):
     return is_interrupted(corpus, "wake", n, talk(corpus, n, 5), word, **room)
 
 
-def wakes_itself(corpus, room, n):
-    word = np.pad(recordings(corpus, "wake/alexa")[n], 3000)
-    reply = np.insert(talk(corpus, n, 3), round(n % 5 / 2 * RATE), word)
-    return is_interrupted(corpus, "wake", n, reply, **room)
-
-
 def speech_heard(corpus, room, n):
     command = recordings(corpus, "commands")[-n]
     return is_interrupted(corpus, "speech", n, talk(corpus, n, 6), command, **room)
 
 
-def talks_over_itself(corpus, room, n):
-    return is_interrupted(corpus, "speech", n, talk(corpus, n, 6), **room)
+def interrupts_itself(mode, corpus, room, n):
+    word = np.pad(recordings(corpus, "wake/alexa")[n], 3000)
+    reply = np.insert(talk(corpus, n, 3), round(n % 5 / 2 * RATE), word)
+    return is_interrupted(corpus, mode, n, reply, **room)
 
 
 def sound_interrupts(corpus, sound):
@@ -89,7 +88,12 @@ def interruptions_in_ten_minutes(corpus):
 def main(corpus):
     print("| Echo against talker | `wake`: heard | by itself | `speech`: heard | by itself |")
     print("|---" * 5 + "|")
-    trials = {wake_word_heard: 60, wakes_itself: 100, speech_heard: 15, talks_over_itself: 15}
+    trials = {
+        wake_word_heard: 60,
+        partial(interrupts_itself, "wake"): 100,
+        speech_heard: 40,
+        partial(interrupts_itself, "speech"): 100,
+    }
     with ProcessPoolExecutor() as pool:
         for name, room in ROOMS.items():
             cells = [

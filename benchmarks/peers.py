@@ -43,10 +43,12 @@ def pymicro_wakeword():
     )
 
 
-def voiced(words=("alexa",)):
+def voiced(words=("alexa",), sleeps=True):
     from voiced.hearing.wake import WakeDetector
 
     detector = WakeDetector(words)
+    if not sleeps:
+        detector._cascade._stillness.is_still = lambda frame: False
     return lambda frame: bool(detector.hear(frame / np.float32(32768)))
 
 

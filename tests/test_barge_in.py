@@ -13,6 +13,7 @@ from voiced.hearing.barge_in import WakeGuard
 from voiced.hearing.cue import Cue, Trigger
 from voiced.hearing.echo.alignment import WINDOW, Alignment
 from voiced.hearing.noise import NoiseFloor
+from voiced.hearing.wake.microwakeword import MicroWakeWord
 from voiced.turn.interjections import says_only
 
 STORY = clip("story")
@@ -61,6 +62,13 @@ def test_a_wake_word_that_is_made_of_echo_is_refused(last_level, wakes):
     for n, level in enumerate([0.016, 0.016, 0.04, 0.015, 0.004, 0.002]):
         assert guard.hear(Frame(n, 0, noise(0.08, level), is_echo=True)) is None
     assert bool(guard.hear(Frame(6, 0, noise(0.08, last_level)))) == wakes
+
+
+def test_one_engine_alone_cannot_interrupt_a_reply(monkeypatch):
+    """What the canceller leaves of other words can fool either of them."""
+    monkeypatch.setattr(MicroWakeWord, "push", lambda self, frame: 0.0)
+    run = over(STORY[: 3 * RATE], (1.5, "alexa"), (5, "alexa"), mode=WAKE, seconds=6)
+    assert run.outcomes == ["ok", "no_speech"]
 
 
 @pytest.mark.parametrize("mode", [WAKE, SPEECH])

@@ -50,10 +50,10 @@ class Guard:
 
 
 class WakeGuard(Guard):
-    """No canceller is perfect, so a wake must pass two more checks.
+    """No canceller is perfect, so over a reply a wake must pass more checks.
 
-    A second detector listens to the reply itself, and has a veto. And a filter that is still
-    learning can garble other words into the wake word, so it must not be made of echo.
+    A second detector listens to the reply itself, and has a veto. And the canceller can garble
+    other words into a passable wake word, so it must be a good one, and not made of echo.
     """
 
     mode = "wake"
@@ -73,7 +73,8 @@ class WakeGuard(Guard):
         self._vetoed_for -= 1
         if frame.played is not None and self._reply_detector.suspects(frame.played):
             self._vetoed_for = _VETO_FRAMES
-        cue = self._detector.hear(frame.samples)
+        hear = self._detector.hear if frame.played is None else self._detector.hear_warily
+        cue = hear(frame.samples)
         if cue is None or self._vetoed_for > 0 or self._is_mostly_echo():
             return None
         return replace(cue, interrupts=True)

@@ -34,6 +34,10 @@ class Trigger:
     def hear(self, frame: Samples) -> Cue | None:
         return None
 
+    def hear_warily(self, frame: Samples) -> Cue | None:
+        """Like `hear`, but it takes more to convince it."""
+        return None
+
     def suspects(self, frame: Samples) -> bool:
         """Like `hear`, but true at the faintest hint."""
         return False

@@ -9,6 +9,7 @@ from voiced.models.catalogue import find_models
 
 DEFAULT_SENSITIVITY = 0.5
 _SUSPICION = 0.02
+_WARINESS = 0.4  # of the sensitivity; by default, neither of two engines then suffices alone
 _COOLDOWN_FRAMES = round(1.0 / FRAME_SECONDS)
 _EVIDENCE_FRAMES = 25
 
@@ -33,7 +34,7 @@ class WakeDetector(Trigger):
     ) -> None:
         models = find_models(words)
         self._cascade = Cascade(models)
-        self._thresholds = {w: 1 - (sensitivity or {}).get(w, DEFAULT_SENSITIVITY) for w in models}
+        self._sensitivity = {w: (sensitivity or {}).get(w, DEFAULT_SENSITIVITY) for w in models}
         self._cooldown = Cooldown()
 
     def reset(self) -> None:
@@ -41,17 +42,21 @@ class WakeDetector(Trigger):
         self._cooldown = Cooldown()
 
     def hear(self, frame: Samples) -> Cue | None:
+        return self._decide(frame, 1)
+
+    def hear_warily(self, frame: Samples) -> Cue | None:
+        return self._decide(frame, _WARINESS)
+
+    def suspects(self, frame: Samples) -> bool:
+        return max(self._cascade.push(frame).values()) >= _SUSPICION
+
+    def _decide(self, frame: Samples, share: float) -> Cue | None:
         cascade = self._cascade
         scores = cascade.push(frame)
-        word = max(scores, key=lambda word: scores[word] - self._thresholds[word])
+        margin, word = max((s - (1 - share * self._sensitivity[w]), w) for w, s in scores.items())
         self.score = scores[word]
-        if not self._cooldown.allows(
-            self.score >= self._thresholds[word] and cascade.heard_speech()
-        ):
+        if not self._cooldown.allows(margin >= 0 and cascade.heard_speech()):
             return None
         # After a late decision the request may have begun already.
         heard = cascade.last(cascade.frames_late(word))
         return Cue("word", word, self.score, heard, evidence=cascade.last(_EVIDENCE_FRAMES))
-
-    def suspects(self, frame: Samples) -> bool:
-        return max(self._cascade.push(frame).values()) >= _SUSPICION

@@ -25,9 +25,9 @@ def milliseconds_per_frame(engines, frames, stretch, pause):
             for frame in frames[start : start + stretch]:
                 if pause:
                     time.sleep(pause)
-                before = time.thread_time()
+                before = time.process_time()
                 engine(frame)
-                spent[name] += time.thread_time() - before
+                spent[name] += time.process_time() - before
     return {name: 1000 * seconds / len(frames) for name, seconds in spent.items()}
 
 

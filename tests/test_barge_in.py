@@ -11,6 +11,7 @@ from voiced.backends.protocol import Backend, FollowUp, Sentence, Transcript
 from voiced.errors import VoicedError
 from voiced.hearing.barge_in import WakeGuard
 from voiced.hearing.cue import Cue, Trigger
+from voiced.hearing.echo import EchoCanceller
 from voiced.hearing.echo.alignment import WINDOW, Alignment
 from voiced.hearing.noise import NoiseFloor
 from voiced.hearing.wake.microwakeword import MicroWakeWord
@@ -174,6 +175,15 @@ def test_a_fan_that_starts_does_not_hold_the_recording_open():
 @pytest.mark.parametrize("mode", [SPEECH, LEVEL])
 def test_a_loud_echo_does_not_interrupt_even_the_first_reply(mode):
     assert over(STORY, mode=mode, echo_db=6, drift_ppm=100, distortion=0.3).outcomes == ["ok"]
+
+
+def test_what_a_learning_filter_leaves_after_a_loud_passage_counts_as_echo():
+    played = np.concatenate([noise(0.8, 0.1, seed=1), noise(0.8, 0.01, seed=2)])
+    heard = played + noise(1.6, 0.003, seed=3)  # as if the filter could not match this part
+    tape, canceller = Tape(RATE), EchoCanceller()
+    tape.record(0, 0, played)
+    frames = [Frame(n, 0.08 * n, samples) for n, samples in enumerate(heard.reshape(20, -1))]
+    assert all([canceller.clean(frame, tape).is_echo for frame in frames][10:16])
 
 
 def test_a_short_remark_ducks_the_reply_and_skips_nothing():

@@ -44,8 +44,7 @@ class EchoCanceller:
         self.alignment.advance((frame.index - self._index) * FRAME, tape.place_at(frame.end))
         self._index = frame.index
         self._active_frames += 1
-        settled = self._learnt_frames > _REHEARSALS[-1] and self._active_frames > 10
-        if not settled or frame.index % _MEASURE_EVERY == 0:
+        if self._learning or self._active_frames <= 10 or frame.index % _MEASURE_EVERY == 0:
             self.alignment.measure(tape, self._last(WINDOW // FRAME))
         played = self.alignment.played(tape, FRAME)
         # Until an echo is found there may be none, and filtering could only harm the voice.
@@ -53,6 +52,10 @@ class EchoCanceller:
             samples = self._cancel(tape, played)
         self._cleaned.append(samples)
         return replace(frame, samples=samples, played=played, is_echo=self._is_echo(tape))
+
+    @property
+    def _learning(self) -> bool:
+        return self._learnt_frames <= _REHEARSALS[-1]
 
     def _cancel(self, tape: Tape, played: Samples) -> Samples:
         """A new filter goes over the recent past several times, and so learns in a second."""
@@ -68,7 +71,9 @@ class EchoCanceller:
     def _is_echo(self, tape: Tape) -> bool:
         """Whether what is left is faint beside what was removed, or still follows the tape."""
         left = np.concatenate(self._cleaned)
-        if rms(left[-FRAME:]) < _RESIDUE * rms(self._last(3)) and self._speex:
+        # A filter that is still learning leaves more of a loud passage, and for longer.
+        removed = max(rms(self._last(3)), rms(self._last(10)) * self._learning)
+        if rms(left[-FRAME:]) < _RESIDUE * removed and self._speex:
             return True
         return _likeness(left, self.alignment.candidates(tape, len(left))) > _ALIKE
 

@@ -40,10 +40,10 @@ def files_in_force(chosen: Path | None) -> list[Path]:
 def load(
     chosen: Path | None = None, assignments: Sequence[str] = (), *, profile: bool = True
 ) -> Settings:
-    layers = [own_values(chosen, assignments)]
-    if profile and (path := profiles.find(_merged(layers).get("profile"))):
-        layers.insert(0, _checked(profiles.read(path).settings, str(path), path.parent))
-    settings = msgspec.convert(_merged(layers), Settings)
+    values = own_values(chosen, assignments)
+    if profile and (path := profiles.find(values.get("profile"))):
+        values = _merged([_checked(profiles.read(path).settings, str(path), path.parent), values])
+    settings = msgspec.convert(values, Settings)
     if settings.backend.kind == "command" and not settings.backend.command:
         raise VoicedError('backend.kind is "command", so backend.command must name a program')
     _check_sensitivities(settings)

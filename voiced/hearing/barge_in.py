@@ -30,7 +30,7 @@ class Guard:
     """Whether the reply should make room for what may be a voice."""
 
     def hear(self, frame: Frame) -> Cue | None:
-        return None
+        return self.hear_word(frame)
 
     def hear_word(self, frame: Frame) -> Cue | None:
         """For a frame from before the reply, in which only the wake word counts."""
@@ -64,9 +64,6 @@ class WakeGuard(Guard):
         reply_detector.reset()
         self._vetoed_for = 0
         self._recent: deque[Frame] = deque(maxlen=_WORD_FRAMES)
-
-    def hear(self, frame: Frame) -> Cue | None:
-        return self.hear_word(frame)
 
     def hear_word(self, frame: Frame) -> Cue | None:
         self._recent.append(frame)

@@ -134,11 +134,11 @@ class Machine:
         return sequel
 
     async def _converse(self, cue: Cue) -> Cue | None:
-        if cue.cause != "word" and not len(cue.heard):  # nothing has told a voice from the echo
-            self._deaf_until = self._speaker.quiet_at + _LAST_BLOCK + self._ears.echo_tail
         if cue.cause == "word":
             self._archive.keep(cue.evidence, WAKES)
             log.info("wake", word=cue.word, score=round(cue.score, 3))
+        elif not len(cue.heard):  # nothing has told a voice from the echo
+            self._deaf_until = self._speaker.quiet_at + _LAST_BLOCK + self._ears.echo_tail
         recording = Recording(cue, self._ears.listener(cue), self._heard_until)
         stop_words = self._settings.barge_in.stop_words if cue.interrupts else ()
         events = self._backend.converse(recording.request)

@@ -71,10 +71,12 @@ class EchoCanceller:
     def _is_echo(self, tape: Tape) -> bool:
         """Whether what is left is faint beside what was removed, or still follows the tape."""
         left = np.concatenate(self._cleaned)
-        # A filter that is still learning leaves more of a loud passage, and for longer.
-        removed = max(rms(self._last(3)), rms(self._last(10)) * self._learning)
-        if rms(left[-FRAME:]) < _RESIDUE * removed and self._speex:
-            return True
+        if self._speex:
+            removed = rms(self._last(3))
+            if self._learning:  # it then leaves more of a loud passage, and for longer
+                removed = max(removed, rms(self._last(10)))
+            if rms(left[-FRAME:]) < _RESIDUE * removed:
+                return True
         return _likeness(left, self.alignment.candidates(tape, len(left))) > _ALIKE
 
     def _last(self, frames: int) -> Samples:

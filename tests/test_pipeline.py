@@ -125,6 +125,8 @@ async def test_a_server_that_refuses(address):
             backend = pipeline(servers, f"pipeline.{address}127.0.0.1:{closed.getsockname()[1]}")
             with pytest.raises(BackendError, match="Connection refused"):
                 await converse(backend)
+            with pytest.raises(VoicedError, match="Connection refused"):
+                await backend.check()
 
 
 @on_uvloop

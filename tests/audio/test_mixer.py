@@ -44,8 +44,8 @@ async def test_lanes_are_summed_within_full_scale_and_the_tape_holds_the_sum(emi
 
 @virtually
 async def test_a_duck_touches_one_lane_and_lapses(emit):
-    mixer = attached(emit, VOICE=(0.1, 9), MEDIA=(0.5, 9))
-    mixer.duck(Lane.MEDIA, 0.1, seconds=0.04)
+    mixer = attached(emit, MEDIA=(0.1, 9), VOICE=(0.5, 9))
+    mixer.duck(Lane.VOICE, 0.1, seconds=0.04)
     assert render(mixer, 3) == [0.15, 0.15, 0.6]
 
 
@@ -81,3 +81,14 @@ async def test_frames_that_come_in_a_burst_do_not_count_against_the_speaker(emit
         await asyncio.sleep(0.08)
         mixer.check()
     assert [entry["event"] for entry in events] == ["speaker_failed"]
+
+
+@virtually
+async def test_music_is_in_stereo_where_the_card_is(emit):
+    for channels, expected in (2, [0.5, 0.1]), (1, [0.3]):
+        mixer, music = attached(emit, VOICE=(0.1, 1)), Playback(RATE, Lane.MEDIA, channels=2)
+        music.append(Sound(np.tile(np.float32([0.4, 0]), (BLOCK, 1)), RATE))
+        mixer.start(music)
+        mixer.fill(out := np.ones((BLOCK, channels), np.float32), 0)
+        assert out[-1] == pytest.approx(expected)
+        assert mixer.tape.stretch(100, 1) == pytest.approx(0.3)

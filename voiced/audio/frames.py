@@ -29,7 +29,7 @@ class Frame:
 
 @dataclass(frozen=True, slots=True)
 class Sound:
-    """Audio at a rate of its own, on its way to the speaker."""
+    """Audio at a rate of its own, on its way to the speaker. Music has two columns."""
 
     samples: Samples
     rate: int
@@ -56,6 +56,11 @@ class Framer:
 
 def silence(count: int) -> Samples:
     return np.zeros(count, np.float32)
+
+
+def mono(rows: Samples) -> Samples:
+    """A new array, from one with a column for each of one or two channels."""
+    return (rows[:, 0] + rows[:, -1]) * np.float32(0.5)
 
 
 def within_full_scale(samples: Samples) -> Samples:

@@ -14,7 +14,7 @@ from voiced.audio import alsa, portaudio
 from voiced.audio.capture import DeviceLost, Microphone
 from voiced.audio.card import LOOK_IN_DMESG, DeviceBusy, DeviceUnusable, NoDevice
 from voiced.audio.devices import Device, choose_microphone, choose_speaker
-from voiced.audio.frames import FRAME_SECONDS, RATE, silence
+from voiced.audio.frames import FRAME_SECONDS, RATE
 from voiced.audio.mixer import Mixer
 from voiced.audio.portaudio import Format, Wish
 from voiced.events import Emit, Problem, SpeakerChanged, Trouble
@@ -138,9 +138,11 @@ class RealCard:
             ahead = times.outputBufferDacTime - times.currentTime
             if not 0 < ahead < 1:  # stream times stay at zero through some of ALSA's plugins
                 ahead = latency
-            mixer.fill(block := silence(count), time.monotonic() + ahead, status.output_underflow)
             out = np.frombuffer(data, form.dtype).reshape(count, channels)
-            out[:] = block[:, np.newaxis] * _FULL_SCALE[form.dtype]
+            block = out if form.dtype == "float32" else np.empty(out.shape, np.float32)
+            mixer.fill(block, time.monotonic() + ahead, status.output_underflow)
+            if block is not out:
+                out[:] = block * _FULL_SCALE[form.dtype]
 
         # Some speakerphones accept 16 kHz and then play it at 48.
         wish = Wish(

@@ -17,13 +17,13 @@ _KERNELS = (np.sinc(_DISTANCE) * np.cos(np.pi / 2 * _DISTANCE / REACH) ** 2).ast
 class Resampler:
     """Keeps the timeline: output sample n belongs at n / rate_out, however late it comes out."""
 
-    def __init__(self, rate_in: int, rate_out: int) -> None:
-        self.rate_in = rate_in
+    def __init__(self, rate_in: int, rate_out: int, channels: int = 1) -> None:
+        self.rate_in, self._channels = rate_in, channels
         self._stream = None
         if rate_in != rate_out:
             import soxr
 
-            self._stream = soxr.ResampleStream(rate_in, rate_out, 1)
+            self._stream = soxr.ResampleStream(rate_in, rate_out, channels)
 
     def push(self, samples: Samples, last: bool = False) -> Samples:
         if self._stream is not None:
@@ -31,7 +31,8 @@ class Resampler:
         return samples
 
     def flush(self) -> Samples:
-        return self.push(silence(0), last=True)
+        nothing = silence(0) if self._channels == 1 else silence(0).reshape(0, self._channels)
+        return self.push(nothing, last=True)
 
 
 def interpolate(samples: Samples, positions: NDArray[np.float64]) -> Samples:

@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Set
 from enum import Enum, auto
-from itertools import takewhile
+from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
@@ -19,7 +19,8 @@ _MARGIN = 128  # at 16 kHz: the resampler's output is inexact this near its ends
 
 
 class Lane(Enum):
-    CUE = auto()  # voiced's own tones
+    CUE = auto()  # voiced's own tones, which say no word
+    SOUND = auto()  # the owner's in their place, which may hold anything
     VOICE = auto()
     MEDIA = auto()
 
@@ -44,31 +45,47 @@ class Tape:
     def record(self, position: int, time: float, block: Samples, lanes: Set[Lane]) -> None:
         """The stream's block at `position` will sound at `time`. Called on the card's thread."""
         self.ends_at = time + len(block) / self._rate
-        self._blocks.append(_Block(position, time, self.ends_at, block.copy(), lanes))
+        self._blocks.append(_Block(position, time, self.ends_at, block, lanes))
 
     def sounding(self, since: float, until: float = math.inf) -> set[Lane]:
         """The lanes that made a sound between those times."""
         if since >= self.ends_at:  # nearly always
             return set()
-        recent = takewhile(lambda block: block.end > since, reversed(list(self._blocks)))
-        return set().union(*(block.lanes for block in recent if block.start < until))
+        lanes: set[Lane] = set()
+        for _, start, end, _, in_block in reversed(self._blocks.copy()):
+            if end <= since:
+                break
+            if start < until:
+                lanes |= in_block
+        return lanes
 
     def place_at(self, time: float) -> float:
         """Only as exact as the card's timestamps. Something must have been recorded."""
-        recent = list(self._blocks)[-15:]
+        recent = islice(reversed(self._blocks.copy()), 15)
         return (time - median(b.start - b.position / self._rate for b in recent)) * RATE
 
-    def read(self, places: NDArray[np.float64]) -> Samples:
-        """What was played at `places`, which are in rising order and need not be whole."""
-        ratio = self._rate / RATE
-        first = math.floor((places[0] - _MARGIN) * ratio)
-        native = silence(math.ceil((places[-1] + _MARGIN + REACH) * ratio) - first)
-        for position, _, _, block, _ in list(self._blocks):
-            at = position - first
-            if -len(block) < at < len(native):
+    def stretch(self, first: int, count: int) -> Samples:
+        """What was played at `count` places in a row."""
+        whole = RATE // math.gcd(
+            RATE, self._rate
+        )  # places from one of the card's samples to another
+        start = (first - _MARGIN) // whole * whole
+        begin, end = (place * self._rate // RATE for place in (start, first + count + _MARGIN))
+        native = silence(end - begin)
+        for position, _, _, block, _ in reversed(self._blocks.copy()):
+            if (at := position - begin) <= -len(block):
+                break
+            if at < len(native):
                 native[max(at, 0) : at + len(block)] = block[max(-at, 0) : len(native) - at]
-        if ratio != 1:
+        if self._rate != RATE:
             import soxr
 
             native = soxr.resample(native, self._rate, RATE)
-        return interpolate(native, places - first / ratio)
+        return native[first - start :][:count]
+
+    def read(self, places: NDArray[np.float64]) -> Samples:
+        """What was played at `places`, which are in rising order and need not be whole."""
+        first = math.floor(places[0]) - REACH
+        return interpolate(
+            self.stretch(first, math.ceil(places[-1]) + REACH + 1 - first), places - first
+        )

@@ -55,7 +55,7 @@ lint: install-dev
 	$(BIN)/lint-imports --no-logo
 
 install:
-	@scripts/apt-install python3-venv libportaudio2 libspeexdsp1
+	@scripts/apt-install python3-venv libportaudio2 libspeexdsp1 ffmpeg
 	@$(MAKE) --no-print-directory $(VENV)/.installed
 
 install-local: install

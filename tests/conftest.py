@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.radio import Radio
 from tests.stage import LoggedHub
 from voiced.errors import VoicedError
 from voiced.models import learnt, loaded
@@ -49,3 +50,9 @@ def no_recogniser(monkeypatch):
         raise VoicedError("cannot download it")
 
     monkeypatch.setattr(loaded, "recogniser", missing)
+
+
+@pytest.fixture
+def radio(tmp_path):
+    with Radio(tmp_path) as server:
+        yield server

@@ -60,13 +60,14 @@ class Alignment:
         return tape.read(self._place + self.speed * np.arange(LEAD - count, LEAD + beyond))
 
     def candidates(self, tape: Tape, count: int) -> Samples:
-        """All that could have caused it, at any delay that is searched."""
-        reach = np.arange(-count - self.latest, -EARLIEST)
-        return tape.read(self._place + self.speed * (reach + round(self.delay)))
+        """All that could have caused it, at any delay that is searched, to the nearest sample."""
+        first = round(self._place + self.delay) - count - self.latest
+        return tape.stretch(first, count + self.latest - EARLIEST)
 
     def measure(self, tape: Tape, heard: Samples) -> None:
         """Correct the place and the speed by the microphone's last `WINDOW` samples."""
-        played = self.candidates(tape, WINDOW)
+        reach = np.arange(-WINDOW - self.latest, -EARLIEST)
+        played = tape.read(self._place + self.speed * (reach + round(self.delay)))
         cross = np.fft.rfft(played, _SIZE) * np.fft.rfft(heard * _TAPER, _SIZE).conj()
         # Whitened, so that the peak is sharp, but not so far as to raise bands with no sound.
         magnitude = np.abs(cross)

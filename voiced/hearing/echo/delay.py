@@ -24,6 +24,7 @@ _ALIKE, _DISTINCT = 0.2, 0.45
 _AGREEMENT, _MARGIN = 0.04, 0.2
 _MOST_MISSES = 4  # sounds in a row, after which a delay is forgotten
 _SEARCH = LONGEST + 0.32  # seconds after a sound began, by when its echo would have been found
+_GIVE_UP = 10.0  # seconds into a sound
 
 
 class Delay:
@@ -62,7 +63,7 @@ class Delay:
             if not (self._followed and is_next):
                 self._begin(tape.place_at(frame.time))
             self._followed += 1
-            if self._misses:
+            if self._misses and self._followed * FRAME_SECONDS < _GIVE_UP:
                 self._search(tape)
         else:
             self._followed, self._glimpse = 0, 0.0
@@ -78,7 +79,7 @@ class Delay:
 
     def _search(self, tape: Tape) -> None:
         self._searched |= self._followed * FRAME_SECONDS >= _SEARCH
-        self._played.append(tape.read(self._place + np.arange(FRAME, dtype=np.float64)))
+        self._played.append(tape.stretch(round(self._place), FRAME))
         self._place += FRAME
         if self._followed % 2:
             return

@@ -4,8 +4,6 @@ import ctypes
 import weakref
 from functools import cache
 
-import numpy as np
-
 from voiced.audio.frames import RATE, Samples, from_pcm16, to_pcm16
 from voiced.errors import VoicedError
 
@@ -23,11 +21,20 @@ def library() -> ctypes.CDLL:
     try:
         speex = ctypes.CDLL("libspeexdsp.so.1")
     except OSError:
-        raise VoicedError("barge-in needs SpeexDSP: run `sudo apt install libspeexdsp1`") from None
+        raise VoicedError(
+            "cancelling echo needs SpeexDSP", "run `sudo apt install libspeexdsp1`"
+        ) from None
     speex.speex_echo_state_init.restype = speex.speex_preprocess_state_init.restype = (
         ctypes.c_void_p
     )
     return speex
+
+
+def is_installed() -> bool:
+    try:
+        return bool(library())
+    except VoicedError:
+        return False
 
 
 class Speex:
@@ -45,9 +52,11 @@ class Speex:
         speex.speex_preprocess_ctl(self._suppressor, _SET_NOISE_SUPPRESS, none)
 
     def cancel(self, heard: Samples, played: Samples) -> Samples:
+        near, far = to_pcm16(heard), to_pcm16(played)
         out, blocks = ctypes.create_string_buffer(2 * BLOCK), []
-        for near, far in zip(heard.reshape(-1, BLOCK), played.reshape(-1, BLOCK), strict=True):
-            self._speex.speex_echo_cancellation(self._filter, to_pcm16(near), to_pcm16(far), out)
+        for at in range(0, len(near), 2 * BLOCK):
+            block = slice(at, at + 2 * BLOCK)
+            self._speex.speex_echo_cancellation(self._filter, near[block], far[block], out)
             self._speex.speex_preprocess_run(self._suppressor, out)
-            blocks.append(from_pcm16(out.raw))
-        return np.concatenate(blocks)
+            blocks.append(out.raw)
+        return from_pcm16(b"".join(blocks))

@@ -74,10 +74,10 @@ class Cascade:
         for scores in self._recent.values():
             scores.clear()
 
-    def push(self, frame: Samples) -> dict[str, float]:
+    def push(self, frame: Samples, is_echo: bool = False) -> dict[str, float]:
         self.past.append(frame)
         self._count += 1
-        if self._stillness.is_still(frame):
+        if self._stillness.is_still(frame, is_echo):
             for scores in self._recent.values():
                 scores.clear()
             return self._silent

@@ -68,10 +68,11 @@ class SecondLook:
         self._echo_for = 0
 
     def push(self, frame: Samples, echo: Echo | None = None) -> list[Word]:
-        self._echo_for = WINDOW if echo and echo.is_all else max(0, self._echo_for - 1)
+        is_echo = bool(echo and echo.is_all)
+        self._echo_for = WINDOW if is_echo else max(0, self._echo_for - 1)
         words = (
             self._follow(name, score) if name in self._spellings else self._unread(name, score)
-            for name, score in self._cascade.push(frame).items()
+            for name, score in self._cascade.push(frame, is_echo).items()
         )
         return [word for word in words if word]
 

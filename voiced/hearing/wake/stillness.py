@@ -17,12 +17,17 @@ class Stillness:
         self._usual = _bands(usual)
         self._awake_for = 0
 
-    def is_still(self, frame: Samples) -> bool:
+    def is_still(self, frame: Samples, is_echo: bool = False) -> bool:
+        """What is left of the speaker's own sound is no change in the room."""
+        self._awake_for = (
+            _AFTERMATH if not is_echo and self._changes(frame) else self._awake_for - 1
+        )
+        return self._awake_for <= 0
+
+    def _changes(self, frame: Samples) -> bool:
         change = _bands(frame) - self._usual
         self._usual += _ADAPTATION * change
-        changed = max(map(abs, change.tolist())) > _CHANGE
-        self._awake_for = _AFTERMATH if changed else self._awake_for - 1
-        return self._awake_for <= 0
+        return bool(max(map(abs, change.tolist())) > _CHANGE)
 
 
 def _bands(frame: Samples) -> Samples:

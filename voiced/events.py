@@ -82,6 +82,12 @@ class Trouble(StrEnum):
     INTERNAL_ERROR = auto()
 
 
+class Player(StrEnum):
+    IDLE = auto()
+    PLAYING = auto()
+    PAUSED = auto()
+
+
 class Presence(StrEnum):
     READY = auto()
     WAITING = auto()
@@ -154,6 +160,22 @@ class MuteChanged(Event, frozen=True):
 
 class VolumeChanged(Event, frozen=True):
     volume: float
+
+
+class MusicChanged(Event, frozen=True):
+    state: Player
+    source: str | None
+
+
+class MusicFailed(Event, frozen=True):
+    source: str
+    cause: str
+    fix: str | None
+    was_playing: bool
+
+
+class Hushed(Event, frozen=True):
+    """Somebody said a stop word, and there was no reply or alarm for it to end."""
 
 
 class TimerChanged(Event, frozen=True):
@@ -243,6 +265,7 @@ class Status:
         self.echo_delay: float | None = None
         self.muted = False
         self.volume = 1.0
+        self.music = MusicChanged(Player.IDLE, None)
         self.words: tuple[str, ...] = ()
         self.problems: dict[Part, str] = {}
         self.counters = Counter(dict.fromkeys(_COUNTERS, 0))
@@ -296,6 +319,10 @@ class Status:
                 self.muted = muted
             case VolumeChanged(volume):
                 self.volume = volume
+            case MusicChanged():
+                self.music = event
+            case MusicFailed(was_playing=True):
+                self.music = MusicChanged(Player.IDLE, None)
             case WordsChanged(words):
                 self.words = words
             case DelayLearnt(seconds):

@@ -19,7 +19,9 @@ def test_what_a_learning_filter_leaves_after_a_loud_passage_counts_as_echo():
     canceller.set_filtering(True)
     tape.record(0, 0, played, {Lane.VOICE})
     frames = [Frame(n, 0.08 * n, samples) for n, samples in enumerate(heard.reshape(20, -1))]
-    assert all([canceller.clean(frame, tape, Delay()).is_echo for frame in frames][10:16])
+    assert all(
+        [canceller.clean(frame, tape, Delay(), {Lane.VOICE}).is_echo for frame in frames][10:16]
+    )
 
 
 @pytest.mark.parametrize("polarity", [1, -1])

@@ -219,5 +219,5 @@ def test_a_wake_word_that_is_made_of_echo_is_refused(last_level, is_heard):
     guard = OverEcho(Mock())
     for n, level in enumerate([0.016, 0.016, 0.04, 0.015, 0.004, 0.002, last_level]):
         frame = Frame(n, 0, noise(0.08))
-        guard.follow(Heard(frame, frame.samples, level, 0, set(), is_echo=n < 6), None)
+        guard.follow(Heard(frame, frame.samples, level, 0, set(), is_echo=n < 6), None, False)
     assert guard.allows(Word("mine", 1, 0)) == is_heard

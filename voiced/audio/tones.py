@@ -18,13 +18,27 @@ def error(rate: int) -> Sound:
 
 
 def alarm(rate: int) -> Sound:
-    """One round. Its rest is long enough for a wake word, however loud the echo."""
-    chime = [_note(hertz, 0.16, rate) for hertz in (1047, 1319, 1568)]
-    return Sound(np.pad(np.concatenate(chime), (0, round(1.52 * rate))), rate)
+    return _tune((1047, 1319, 1568), 0.16, rate)
+
+
+def thinking(rate: int) -> Sound:
+    return _tune((587, 587), 0.1, rate, level=0.2)
+
+
+def mute(rate: int) -> Sound:
+    return _tune((784, 523), 0.07, rate, level=0.5)
+
+
+def unmute(rate: int) -> Sound:
+    return _tune((523, 784), 0.07, rate, level=0.5)
 
 
 def test_tone(rate: int) -> Sound:
     return Sound(_note(660, 1.0, rate), rate)
+
+
+def _tune(notes: tuple[int, ...], seconds: float, rate: int, level: float = 1) -> Sound:
+    return Sound(level * np.concatenate([_note(hertz, seconds, rate) for hertz in notes]), rate)
 
 
 def _note(hertz: float, seconds: float, rate: int) -> Samples:

@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
+from voiced.audio.ffmpeg import Track
 from voiced.audio.frames import RATE, Samples, Sound, silence
 from voiced.errors import VoicedError
 from voiced.events import Hub, Outcome
@@ -145,6 +146,25 @@ class Timers(Protocol):
     async def saved(self) -> None: ...
 
 
+class NotPlayed(VoicedError):
+    """Music did not begin, which has been logged."""
+
+    def __init__(self, name: str, reason: VoicedError) -> None:
+        super().__init__(f"cannot play {name}: {reason.cause}", reason.fix)
+        self.reason = reason.cause
+
+
+class Music(Protocol):
+    """`hub.status.music` has its state. A refusal raises `VoicedError`."""
+
+    def find(self, source: str) -> Track: ...
+    async def play(self, track: Track) -> None: ...
+    async def enqueue(self, track: Track) -> None: ...
+    def clear_queue(self) -> None: ...
+    def pause(self, paused: bool) -> None: ...
+    def stop(self) -> None: ...
+
+
 class Host(Protocol):
     """The daemon, as a back end or the control socket may use it.
 
@@ -155,6 +175,8 @@ class Host(Protocol):
 
     @property
     def timers(self) -> Timers: ...
+    @property
+    def music(self) -> Music: ...
 
     def known_words(self) -> list[str]: ...
     def wake(self) -> None: ...

@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import os
 import re
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +16,20 @@ from voiced.service import client
 _ACTIONS = {
     "status": "show the state, the counters and the last turn's timings",
     "wake": "start a turn, as the wake word does",
-    "stop": "end the turn",
+    "stop": "end the turn, or with none, the music",
     "mute": "stop listening, also after a restart",
     "unmute": "listen again",
     "play": "play a sound file once the current turn has ended",
     "say": "speak a text once the current turn has ended",
+    "music": "play a URL, a file, a playlist or a station from the settings",
+    "pause": "pause the music",
+    "resume": "carry on with the music",
     "volume": "show, set or step the volume of all that voiced plays, also after a restart",
     "timer": "list the timers, set one as in `timer 10m pizza`, or `timer cancel [NAME|all]`",
     "pair": "show the key and the steps for adding voiced to Home Assistant",
     "events": "print each event as a line of JSON",
 }
+_TIME_TO_START = 25
 _PAIRING = """\
 In Home Assistant, open Settings > Devices & services.
 1. Under Discovered, add "{name}". If it is not there, choose Add integration > ESPHome,
@@ -41,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     }
     parsers["status"].add_argument("--json", action="store_true", help="print it as JSON")
     parsers["play"].add_argument("file", type=Path, metavar="FILE")
+    parsers["music"].add_argument("words", nargs="+", metavar="URL|FILE|STATION")
     parsers["say"].add_argument("words", nargs="+", metavar="TEXT")
     parsers["timer"].add_argument("words", nargs="*", metavar="DURATION [NAME] | cancel [NAME]")
     parsers["timer"].add_argument("--json", action="store_true", help="print them as JSON")
@@ -65,6 +72,8 @@ def run(context: Context) -> int:
             if len(text := " ".join(args.words)) > client.LONGEST_TEXT:
                 raise VoicedError(f"a text may have {client.LONGEST_TEXT} characters at most")
             client.ask("say", timeout=None, text=text)
+        case "music":
+            _play_music(" ".join(args.words))
         case "volume":
             print(f"{client.ask('volume', **args.change)['volume']:.0%}")
         case "timer":
@@ -80,6 +89,21 @@ def run(context: Context) -> int:
         case action:
             client.ask(action)
     return 0
+
+
+def _play_music(source: str) -> None:
+    is_url = re.match(r"[\w+]+:/", source)
+    if is_url or not (os.path.isfile(source) or "/" in source):  # noqa: PTH113 (a name may be long)
+        client.ask("music", timeout=_TIME_TO_START, text=source)
+        return
+    try:
+        descriptor = os.open(source, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError as error:
+        raise VoicedError(f"cannot read {source}: {error.strerror}") from None
+    with closing(client.Call("music_file", timeout=_TIME_TO_START, text=Path(source).name)) as call:
+        call.hand_over(descriptor)
+        os.close(descriptor)
+        call.reply()
 
 
 def _sound(path: Path) -> dict[str, Any]:
@@ -109,6 +133,7 @@ def _describe(status: dict[str, Any]) -> str:
         "state": status["state"],
         "level": f"{status['level_db']} dB",
         "volume": f"{status['volume']:.0%}",
+        "music": " ".join(filter(None, status.get("music", {}).values())),
         "echo": "not heard" if delay is None else f"{delay} s later than the card reports",
         "uptime": f"{status['uptime']} s, using {status['cpu_percent']}% of one core",
         "counters": pairs(status["counters"]),

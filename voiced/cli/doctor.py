@@ -42,7 +42,7 @@ async def _examine(context: Context) -> AsyncIterator[Finding]:
         fix = f"{error.fix or 'correct it'}; the rest assumes the defaults"
         yield Finding("FAIL", "settings", error.cause, fix)
     yield software.check_models(settings)
-    for finding in software.check_sandbox(settings):
+    for finding in (*software.check_sandbox(settings), *software.check_sounds(settings)):
         yield finding
     async for finding in sound.check_sound(settings):
         yield finding

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
 
-from voiced.audio import tones
 from voiced.audio.frames import RATE, Sound, silence
+from voiced.audio.sounds import Signal, Sounds
+from voiced.audio.tape import Lane
 from voiced.backends.protocol import BackendError, Events, Sentence
 from voiced.events import BackendFailed, Emit, Outcome, Replied
 from voiced.tasks import now, running
 from voiced.turn.commands import Commands, Ring
 
 _RING_SECONDS = 120
+_REST = 1.52  # after each chime: long enough for a wake word, however loud the echo
 _RATE = 48_000
 _TIME_TO_REACT = 0.8
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 15.0
@@ -28,8 +30,8 @@ class _Reason:
 
 
 class Alarm:
-    def __init__(self, commands: Commands, emit: Emit) -> None:
-        self._commands, self._emit = commands, emit
+    def __init__(self, commands: Commands, sounds: Sounds, emit: Emit) -> None:
+        self._commands, self._sounds, self._emit = commands, sounds, emit
         self._ringing: asyncio.Task[None] | None = None
         self._reasons: list[_Reason] = []
         self._began = self._last_joined = -math.inf
@@ -69,9 +71,10 @@ class Alarm:
         reason.speech = [event for event in events if isinstance(event, Sound)]
 
     async def _until_heard(self) -> None:
-        pause = _FIRST_PAUSE
+        pause, nothing = _FIRST_PAUSE, Signal(Sound(silence(0), RATE), Lane.CUE)
+        chime, lane = self._sounds.get("alarm", _RATE) or nothing
         while True:
-            outcome = await self._commands.announce(Ring(self._paced()))
+            outcome = await self._commands.announce(Ring(self._paced(chime), lane))
             # A word that ends so soon was begun before the alarm, and is about something else.
             is_chance = outcome is Outcome.INTERRUPTED and now() - self._began < _TIME_TO_REACT
             if outcome.heard and not is_chance:
@@ -79,9 +82,8 @@ class Alarm:
             await asyncio.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
-    async def _paced(self) -> Events:
+    async def _paced(self, chime: Sound) -> Events:
         self._began = until = now()
-        chime = tones.alarm(_RATE)
         while round(until - max(self._began, self._last_joined)) < _RING_SECONDS:
             for sound in self._round(chime):
                 yield sound
@@ -89,7 +91,7 @@ class Alarm:
                 await asyncio.sleep(until - _AHEAD - now())
 
     def _round(self, chime: Sound) -> Iterator[Sound]:
-        yield chime
+        yield from (chime, Sound(silence(round(_REST * chime.rate)), chime.rate))
         for reason in tuple(self._reasons):
             reason.chimes_to_go -= 1
             if reason.speech and reason.chimes_to_go < 0:

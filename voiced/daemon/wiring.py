@@ -14,11 +14,14 @@ from voiced.audio.capture import Microphone
 from voiced.audio.card import Card
 from voiced.audio.frames import decibels
 from voiced.audio.mixer import Mixer
+from voiced.audio.sounds import Sounds
 from voiced.backends.command import Command
 from voiced.backends.echo import Echo
 from voiced.backends.protocol import Backend, Events, Speaks, Timer
 from voiced.daemon.alarm import Alarm
+from voiced.daemon.music import Music
 from voiced.daemon.preferences import Preferences
+from voiced.daemon.signals import Signals
 from voiced.daemon.supervisor import Supervisor
 from voiced.daemon.timers import Timers
 from voiced.errors import VoicedError
@@ -78,13 +81,16 @@ class Daemon:
         self.archive = Archive(settings.recordings, hub.emit)
         self.backend = backend or make_backend(settings, hub.emit)
         self._commands = Commands(hub.status)
-        self._alarm = Alarm(self._commands, hub.emit)
+        sounds = Sounds(settings.sounds)
+        self._signals = Signals(sounds, self.mixer, hub.status)
+        self._alarm = Alarm(self._commands, sounds, hub.emit)
         self.timers = Timers(folder and folder / "timers.json", self._ring_for, hub.emit)
+        self.music = Music(settings.music.stations, self.mixer, hub)
         state_file = folder and folder / "state.json"
         self._preferences = Preferences(settings, state_file, hub, self._configure)
         self.machine = Machine(
             lambda: self._preferences.settings, hub, self._commands, self.microphone,
-            self.mixer, self.ears, self.backend, self.archive,
+            self.mixer, self.ears, self.backend, self.archive, sounds,
         )  # fmt: skip
         self._supervisor = Supervisor(card, self.microphone, self.mixer, self.machine, hub)
         self._started = (now(), time.process_time())
@@ -93,7 +99,11 @@ class Daemon:
         """Run until cancelled. The caller closes the card."""
         with self.hub.subscribe(self._on_event):
             self._preferences.apply()
-            async with running(self.backend.serve(self)), running(self.timers.run()):
+            async with (
+                running(self.music.run()),
+                running(self.backend.serve(self)),
+                running(self.timers.run()),
+            ):
                 await self._supervisor.run(wait_for_device)
 
     def progress(self) -> int:
@@ -110,6 +120,7 @@ class Daemon:
             "capturing": status.capturing,
             "muted": status.muted,
             "volume": status.volume,
+            "music": {"state": status.music.state, "source": status.music.source},
             "wake_words": list(status.words),
             "device": status.device,
             "speaker": status.speaker,
@@ -131,8 +142,10 @@ class Daemon:
         self._commands.send(Wake())
 
     def stop(self) -> None:
-        if self.hub.status.state is State.IDLE:  # so it can only mean an alarm that waits to retry
-            self._alarm.dismiss()
+        """The turn, or with none, the music."""
+        if self.hub.status.state is State.IDLE:
+            self._alarm.dismiss()  # one that waits to retry
+            self.music.stop()
         self._commands.stop()
 
     def mute(self, muted: bool) -> Awaitable[None]:
@@ -185,6 +198,7 @@ class Daemon:
         elif isinstance(event, Started):
             self._preferences.check_profile(event.device)
         self._commands.on_event(event)
+        self._signals.on_event(event)
 
     def _require_device(self) -> None:
         if not self.hub.status.capturing:

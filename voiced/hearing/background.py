@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from voiced.audio.frames import FRAME_SECONDS, Samples, rms
+from voiced.audio.tape import Lane
 from voiced.hearing.heard import Cue, Heard
 from voiced.hearing.speech import SpeechDetector
 from voiced.hearing.wake.engine import InBackground, Pending
@@ -54,7 +55,7 @@ class Background:
     def add(self, heard: Heard) -> None:
         """A frame from between turns."""
         self._gate = None
-        if not heard.is_mixed:
+        if not heard.is_mixed or heard.sounding == {Lane.MEDIA}:  # what is left of it is other talk
             self._frames.append(heard.clear)
 
     def forget(self) -> None:

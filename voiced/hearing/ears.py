@@ -11,7 +11,7 @@ from voiced.audio.tape import Lane, Tape
 from voiced.events import DelayLearnt, Emit
 from voiced.hearing.background import Background
 from voiced.hearing.completion import CompletionModel
-from voiced.hearing.echo import EchoCanceller
+from voiced.hearing.echo import EchoCanceller, speex
 from voiced.hearing.echo.delay import Delay
 from voiced.hearing.heard import Cue, Heard
 from voiced.hearing.hum import AboveHum
@@ -19,6 +19,7 @@ from voiced.hearing.levels import NoiseFloor
 from voiced.hearing.listening import FixedTime, Listener, UntilFinished
 from voiced.hearing.notch import BeepNotch
 from voiced.hearing.onset import Onset
+from voiced.hearing.sieve import Sieve
 from voiced.hearing.speech import SpeechDetector
 from voiced.hearing.wake.engine import InBackground
 from voiced.hearing.words import Want, Words
@@ -28,6 +29,13 @@ from voiced.settings.schema import Settings
 _QUICK = 0.1  # a delay that any echo tail allows for
 _RINGING = 0.25  # how long a room sounds after the echo's end
 _BEEP_ECHO = 0.7  # how long the beep is filtered out for, unless the speaker is slower still
+# By whether a reply can be talked over, and whether a request is being recorded.
+_CANCELLED = {
+    (False, False): {Lane.MEDIA, Lane.SOUND},
+    (False, True): {Lane.MEDIA},
+    (True, False): {Lane.MEDIA, Lane.VOICE, Lane.SOUND},
+    (True, True): {Lane.MEDIA, Lane.VOICE},
+}
 
 
 class Ears:
@@ -53,8 +61,10 @@ class Ears:
     def configure(self, settings: Settings, models: WakeModels) -> None:
         """What has been learnt of the room stays."""
         barge_in = settings.barge_in
-        self._canceller.set_filtering(barge_in.mode != "off" and barge_in.cancel_echo)
-        self._words = Words(settings, models, self._in_background)
+        words, is_duplex = Words(settings, models, self._in_background), barge_in.mode != "off"
+        may_filter = is_duplex or speex.is_installed()  # only a mode insists on it
+        self._canceller.set_filtering(barge_in.cancel_echo and may_filter)
+        self._words, self._is_duplex = words, is_duplex
         self._settings, self._models = settings, models
         self._gain = 10 ** (settings.audio.gain_db / 20)
         if settings.wake.trigger != "word":
@@ -97,6 +107,11 @@ class Ears:
         gate = self._background.gate(cue, models.speech)
         return UntilFinished(cue, self._opening(cue), self._settings.listen, judge, gate)
 
+    def sieve(self, tape: Tape) -> Sieve:
+        return Sieve(
+            tape, lambda audio: _as_heard(audio, self._new_detector()), self._in_background
+        )
+
     def cut_off(self) -> None:
         """A recording has ended with the person still talking."""
         self._onset.cut_off()
@@ -105,13 +120,11 @@ class Ears:
         """A new speech detector hears it, which knows nothing of a wake word before it."""
         if not len(cue.opening):
             return []
-        self._speech, hum = SpeechDetector(self._models.speech.load()), AboveHum()
-        padded = np.pad(cue.opening, (-len(cue.opening) % FRAME, 0), "edge")
-        frames = [(Frame(0, 0, raw), hum.push(raw)) for raw in padded.reshape(-1, FRAME)]
-        return [
-            Heard(frame, clear, rms(clear), 0, set(), False, tuple(self._speech.push(clear)))
-            for frame, clear in frames
-        ]
+        self._speech = self._new_detector()
+        return _as_heard(np.pad(cue.opening, (-len(cue.opening) % FRAME, 0), "edge"), self._speech)
+
+    def _new_detector(self) -> SpeechDetector:
+        return SpeechDetector(self._models.speech.load())
 
     def _apart_from_own_sound(
         self, frame: Frame, tape: Tape, want: Want
@@ -125,10 +138,10 @@ class Ears:
         sounding = tape.sounding(frame.time - self.echo_tail, frame.end - self._delay.least)
         if want is Want.DISMISSAL:
             sounding.discard(Lane.CUE)  # a chime says no word
-        samples, played, is_echo = frame.samples, None, bool(sounding)
-        if self._settings.barge_in.mode != "off":
-            samples, played, is_residue = self._canceller.clean(frame, tape, self._delay)
-            is_echo = is_echo if played is None else is_residue
+        lanes = _CANCELLED[self._is_duplex, want is Want.REQUEST]
+        samples, played, is_echo = self._canceller.clean(frame, tape, self._delay, lanes)
+        if played is None:
+            samples, is_echo = samples if self._is_duplex else frame.samples, bool(sounding)
         if self._gain != 1:
             samples = (samples * self._gain).clip(-1, 1)
         if want is Want.REQUEST:
@@ -147,11 +160,22 @@ class Ears:
         may_cut_in = settings.barge_in.mode == "speech" and want is Want.CUT_IN
         speech: tuple[float, ...] = ()
         if seeks_onset or may_cut_in or is_request:
-            self._speech = self._speech or SpeechDetector(self._models.speech.load())
+            self._speech = self._speech or self._new_detector()
             speech = tuple(self._speech.push(heard.clear))
+            if heard.is_echo and Lane.MEDIA in heard.sounding:  # what is left of a radio's talk
+                speech = (0.0,) * len(speech)
         else:
             self._speech = None
         if seeks_onset:
             return speech, self._onset.hear(heard.frame.samples, speech, want is Want.CUE)
         self._onset.reset()
         return speech, None
+
+
+def _as_heard(audio: Samples, speech: SpeechDetector) -> list[Heard]:
+    hum = AboveHum()
+    frames = [(Frame(0, 0, raw), hum.push(raw)) for raw in audio.reshape(-1, FRAME)]
+    return [
+        Heard(frame, clear, rms(clear), 0, set(), False, tuple(speech.push(clear)))
+        for frame, clear in frames
+    ]

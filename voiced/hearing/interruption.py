@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voiced.audio.frames import FRAME_SECONDS, Samples
+from voiced.audio.tape import Lane
 from voiced.events import Cause
 from voiced.hearing.heard import Cue, Heard
 from voiced.hearing.levels import SustainedLevel
@@ -55,7 +56,8 @@ class Interruption:
         """Until it is `replying`, only a word counts."""
         mode = self._settings.mode
         if heard.says_stop or (heard.cue and heard.cue.word):
-            cue = heard.cue and replace(heard.cue, interrupts=True, through_echo=mode != "off")
+            is_cancelled = mode != "off" or Lane.MEDIA in heard.sounding
+            cue = heard.cue and replace(heard.cue, interrupts=True, through_echo=is_cancelled)
             return CutIn("speech" if mode == "speech" else "wake", cue)
         if not replying:
             return None

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from enum import Enum, auto
+from functools import partial
 
 import numpy as np
 
 from voiced.audio.frames import FRAME_SECONDS, RATE, Samples
+from voiced.audio.tape import Lane
 from voiced.hearing.heard import Cue, Heard, Word
 from voiced.hearing.hum import without_hum
 from voiced.hearing.wake import WakeDetector
@@ -35,14 +37,17 @@ class Want(Enum):
 
 
 class Words:
+    """Over music and the owner's own sounds, both kinds of word are heard in any mode."""
+
     def __init__(self, settings: Settings, models: WakeModels, in_background: InBackground) -> None:
         self.score = 0.0
         self._trigger, self._mode = settings.wake.trigger, settings.barge_in.mode
         self._wakes = WakeDetector.of(models, settings.wake.sensitivity, in_background)
-        self._stops = WakeDetector.of_stops(models, settings.barge_in.stop_words, in_background)
+        stops = partial(WakeDetector.of_stops, models, settings.barge_in.stop_words, in_background)
+        self._stops, self._lone_stops = stops(), stops(alone=True)
         self._may_cut_in = self._trigger == "word" or self._mode == "wake"
-        is_duplex = self._mode in ("wake", "speech") and self._may_cut_in
-        self._over_echo = OverEcho(Cascade(models)) if is_duplex else None
+        self._is_duplex = self._mode in ("wake", "speech") and self._may_cut_in
+        self._over_echo = OverEcho(Cascade(models))
         self._awake: set[WakeDetector] = set()
         self._past = Past([], _KEPT)
 
@@ -53,22 +58,33 @@ class Words:
     def hear(self, heard: Heard, played: Samples | None, want: Want) -> Heard:
         """`heard`, with what the words mean added."""
         echo = None if played is None else Echo(played, heard.is_echo)
-        wants_stop = want is Want.DISMISSAL or (want is Want.CUT_IN and self._mode != "off")
-        says_stop = self._is_on(self._stops, wants_stop) and self._stops.hear(heard.clear, echo)
+        over_music = Lane.MEDIA in heard.sounding
+        # Music leaves no onset to find, so the wake word takes its place.
+        may_wake = self._trigger == "word" or (over_music and self._trigger == "speech")
+        may_wake |= self._may_cut_in and want is not Want.CUE
+        says_stop = self._says_stop(heard, echo, want)
         word, has_hunch, self.score = None, False, 0.0
-        if self._is_on(self._wakes, self._wants_wake(want)):
+        if self._is_on(
+            self._wakes, want is Want.DISMISSAL or (may_wake and want is not Want.REQUEST)
+        ):
             word = self._wake_word(heard, echo)
             has_hunch, self.score = self._wakes.has_hunch, self._wakes.score
-        if word and (self._may_cut_in or want is not Want.DISMISSAL):
+        if word and may_wake:
             return replace(heard, cue=self._cue(word))
         if word or says_stop:
             return replace(heard, says_stop=True)
         return replace(heard, has_hunch=True) if has_hunch else heard
 
-    def _wants_wake(self, want: Want) -> bool:
-        if want is Want.CUE:
-            return self._trigger == "word"
-        return want is Want.DISMISSAL or (want is Want.CUT_IN and self._may_cut_in)
+    def _says_stop(self, heard: Heard, echo: Echo | None, want: Want) -> bool:
+        """Music goes on for hours, in which people say the word in passing."""
+        over_music = Lane.MEDIA in heard.sounding
+        may_stop = want is Want.CUT_IN and (self._mode != "off" or over_music)
+        is_wanted = {
+            self._stops: may_stop or want is Want.DISMISSAL,
+            self._lone_stops: over_music and want is Want.CUE,
+        }
+        awake = [detector for detector in is_wanted if self._is_on(detector, is_wanted[detector])]
+        return any(detector.hear(heard.clear, echo) for detector in awake)
 
     def _cue(self, word: Word) -> Cue:
         audio = self._past.last(_KEPT)
@@ -89,14 +105,15 @@ class Words:
         return is_wanted
 
     def _wake_word(self, heard: Heard, echo: Echo | None) -> Word | None:
-        if self._over_echo:
+        if self._is_duplex or (echo and not heard.sounding.isdisjoint({Lane.MEDIA, Lane.SOUND})):
             self._past.append(heard.frame.samples)
-            self._over_echo.follow(heard, echo and echo.played)
+            self._over_echo.follow(heard, echo and echo.played, self._wakes.has_hunch)
             word = self._wakes.hear(heard.clear, echo)
             return word if word and self._over_echo.allows(word) else None
-        # In place of what is mixed it hears quiet, in which it can finish an earlier word.
-        self._past.append(_QUIET if heard.is_mixed else heard.frame.samples)
-        return self._wakes.hear(_QUIET if heard.is_mixed else heard.clear)
+        # In place of what may hold voiced's words it hears quiet, and can finish an earlier word.
+        is_masked = bool(heard.sounding - {Lane.CUE}) or bool(echo and echo.is_all)
+        self._past.append(_QUIET if is_masked else heard.frame.samples)
+        return self._wakes.hear(_QUIET if is_masked else heard.clear)
 
 
 def _gap_near(audio: Samples, end: int) -> int:

@@ -53,6 +53,12 @@ class Call:
             raise VoicedError(reply["refused"])
         return reply
 
+    def hand_over(self, descriptor: int) -> None:
+        """An open file, once the daemon asks for it. The service cannot see a home folder."""
+        self.reply()
+        with suppress(ConnectionError):
+            socket.send_fds(self._socket, [b"\0"], [descriptor])
+
     def fileno(self) -> int:
         return self._socket.fileno()
 

@@ -5,14 +5,16 @@ Each kind of client has a limit of its own, so that none can keep another from b
 
 import asyncio
 import json
+import os
 import socket
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol, cast
 
 import msgspec
 from msgspec import Meta
 
+from voiced.audio.ffmpeg import Track
 from voiced.audio.frames import Sound, from_pcm16
 from voiced.backends.protocol import Backend, Events, Host, Pairs, Speaks, Timers, Unfit
 from voiced.errors import VoicedError
@@ -32,7 +34,8 @@ _MOST_SOUND_MB = 64
 class Request(msgspec.Struct, forbid_unknown_fields=True):
     command: Literal[
         "status", "wake", "stop", "mute", "unmute", "play", "say", "volume", "pair", "check",
-        "lend", "events", "timers", "set_timer", "cancel_timer",
+        "lend", "events", "timers", "set_timer", "cancel_timer", "music", "music_file", "pause",
+        "resume",
     ]  # fmt: skip
     text: Annotated[str, Meta(max_length=LONGEST_TEXT)] = ""
     volume: Annotated[float, Meta(ge=0, le=1)] | None = None
@@ -56,6 +59,24 @@ class _Client:
     def send(self, message: dict[str, Any]) -> None:
         if not self.transport.is_closing():
             self.transport.write(json.dumps(message).encode() + b"\n")
+
+    async def handed_over(self) -> int:
+        """A file's descriptor. The stream would drop it, so this reads the socket itself."""
+        loop, readable = asyncio.get_running_loop(), asyncio.Event()
+        stream = cast(asyncio.ReadTransport, self.transport)
+        stream.pause_reading()
+        with socket.socket(fileno=os.dup(stream.get_extra_info("socket").fileno())) as sock:
+            self.send({})
+            loop.add_reader(sock, readable.set)
+            try:
+                await asyncio.wait_for(readable.wait(), _REQUEST_DEADLINE)
+            finally:
+                loop.remove_reader(sock)
+            descriptors = socket.recv_fds(sock, 1, 1)[1]
+        stream.resume_reading()
+        if not descriptors:
+            raise ConnectionError
+        return descriptors[0]
 
     async def present(self) -> None:
         """Raises once the client has hung up."""
@@ -127,6 +148,12 @@ class ControlServer:
                 if not isinstance(backend, Speaks):
                     raise VoicedError('only backend.kind = "pipeline" can speak a text')
                 return await self._announce(backend.say(request.text), client)
+            case "music":
+                await self._start_music(daemon.music.find(request.text), client)
+            case "music_file":
+                await self._start_music(Track(request.text, await client.handed_over()), client)
+            case "pause" | "resume":
+                daemon.music.pause(request.command == "pause")
             case "pair":
                 if not isinstance(backend, Pairs):
                     raise VoicedError('only backend.kind = "homeassistant" needs pairing')
@@ -154,6 +181,10 @@ class ControlServer:
             return await self._announce(_sounds(pcm, request.rate), client)
         finally:
             self._sound_bytes -= size
+
+    async def _start_music(self, track: Track, client: _Client) -> None:
+        async with running(client.present()):
+            await self._daemon.music.play(track)
 
     async def _announce(self, events: Events, client: _Client) -> dict[str, Any]:
         async with running(client.present()):

@@ -47,6 +47,10 @@ def _named(event: Event) -> Entry | None:
             return _entry("mute", muted=muted)
         case events.VolumeChanged(volume):
             return _entry("volume", volume=volume)
+        case events.MusicChanged(state, source):
+            return _entry("music", state=state.value, source=source)
+        case events.MusicFailed(source, cause, fix):
+            return _entry("music_failed", "warning", source=source, cause=cause, fix=fix)
         case events.TimerChanged(change, name, seconds):
             return _entry("timer", change=change, seconds=seconds, text=name or None)
         case events.WordsChanged(words, chosen=True):

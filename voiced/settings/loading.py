@@ -25,7 +25,7 @@ _HINTS: dict[type, str] = {
     inspect.VarTupleType: """; write ["a", "b"], and in a shell put it all in single quotes""",
     inspect.BoolType: "; write true or false",
     inspect.StrType: "; put it in double quotes",
-    inspect.DictType: "; name the word, as in wake.sensitivity.alexa = 0.6",
+    inspect.DictType: "; name each entry, as in wake.sensitivity.alexa = 0.6",
 }
 _COMMANDS = ["backend", "pipeline"]
 
@@ -95,6 +95,15 @@ def _checked(table: Table, source: str, folder: Path) -> Table:
     for section, key in _PATHS:
         if path := table.get(section, {}).get(key):
             table[section][key] = _anchored(path, folder)
+    for name, sound in (sounds := table.get("sounds", {})).items():
+        sounds[name] = sound if sound == "none" else _anchored(sound, folder)
+    for name, place in (stations := table.get("music", {}).get("stations", {})).items():
+        if not re.match(r"[\w+]+:/", place):
+            stations[name] = _anchored(place, folder)
+        elif not re.match(r"https?://[^/]", place, re.IGNORECASE):
+            raise VoicedError(
+                f"{source}: music.stations: {name!r} must be a file, or http or https"
+            )
     for section in _COMMANDS:
         if (command := table.get(section, {}).get("command")) and "/" in command[0]:
             command[0] = _anchored(command[0], folder)

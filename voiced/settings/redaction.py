@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from voiced.settings.schema import KEY_FILES, Settings
+from voiced.settings.schema import KEY_FILES, Music, Settings
 
 _HIDDEN = "(hidden)"
 
@@ -22,6 +22,7 @@ def redacted(settings: Settings) -> Settings:
         backend=replace(backend, command=_command(backend.command)),
         pipeline=replace(pipeline, command=_command(pipeline.command), **keys),
         homeassistant=replace(home, key=home.key and _HIDDEN),
+        music=Music({name: _station(place) for name, place in settings.music.stations.items()}),
     )
 
 
@@ -36,6 +37,14 @@ def _command(argv: Sequence[str]) -> tuple[str, ...]:
     option = re.compile(r"-[a-zA-Z]|--[a-z-]+")
     arguments = (item if option.fullmatch(item) else _file_or_hidden(item) for item in argv[1:])
     return (argv[0] if program_name(argv) == argv[0] else _HIDDEN, *arguments) if argv else ()
+
+
+def _station(place: str) -> str:
+    """A token can be in a URL's path too."""
+    if place.startswith("/"):
+        return _file_or_hidden(place)
+    server = re.fullmatch(r"(\w+://)(?:[^/]*@)?([^/?#@]+)[^@]*", place)
+    return f"{server[1]}{server[2]}/{_HIDDEN}" if server else _HIDDEN
 
 
 def _file_or_hidden(text: str) -> str:

@@ -99,6 +99,19 @@ class HomeAssistant(Section, frozen=True):
     area: Annotated[str, Meta(min_length=1, max_length=60)] | None = None
 
 
+class Sounds(Section, frozen=True):
+    wake: Text | None = None
+    thinking: Text | None = None
+    error: Text | None = None
+    alarm: Text | None = None
+    mute: Text | None = None
+    unmute: Text | None = None
+
+
+class Music(Section, frozen=True):
+    stations: dict[Text, Text] = {}
+
+
 class Recordings(Section, frozen=True):
     dir: Text | None = None
     max_mb: Annotated[float, Meta(gt=0, le=1e6)] = 200.0
@@ -117,5 +130,7 @@ class Settings(Section, frozen=True):
     backend: Backend = Backend()
     pipeline: Pipeline = Pipeline()
     homeassistant: HomeAssistant = HomeAssistant()
+    sounds: Sounds = Sounds()
+    music: Music = Music()
     recordings: Recordings = Recordings()
     log: Log = Log()

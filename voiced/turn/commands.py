@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, Literal, TypeAlias
 
+from voiced.audio.tape import Lane
 from voiced.backends.protocol import Events
 from voiced.errors import VoicedError
 from voiced.events import DeviceChanged, Event, MuteChanged, Outcome, State, Status
@@ -37,6 +38,7 @@ class Announce:
 
     cause: ClassVar[Literal["announcement"]] = "announcement"
     events: Events
+    lane: Lane = Lane.VOICE
     outcome: asyncio.Future[Outcome] = field(default_factory=asyncio.Future)
 
     def settle(self, outcome: Outcome) -> None:

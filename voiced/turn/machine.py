@@ -13,21 +13,21 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import aclosing, suppress
 from itertools import count
-from typing import NoReturn
 
 from msgspec.structs import replace
 
-from voiced.audio import tones
 from voiced.audio.archive import WAKES, Archive
 from voiced.audio.capture import DeviceLost, Microphone
 from voiced.audio.mixer import Mixer
 from voiced.audio.playback import Playback
+from voiced.audio.sounds import Sounds
 from voiced.audio.tape import Lane
 from voiced.backends.protocol import Backend, Events
 from voiced.events import (
     BargedIn,
     Event,
     Hub,
+    Hushed,
     MuteChanged,
     Outcome,
     Recorded,
@@ -61,7 +61,7 @@ MOVES: dict[State | None, set[State]] = {
     PLAYBACK: {IDLE},
 }
 
-_BEEP_BOUND = 1.0
+_BEEP_GRACE = 0.8
 _RECORDING_GRACE = 0.5
 _PLAYBACK_BOUND = 630.0  # the longest reply, and some gaps
 _HEARING_OUT = 0.75
@@ -91,11 +91,12 @@ class Machine:
         ears: Ears,
         backend: Backend,
         archive: Archive,
+        sounds: Sounds,
     ) -> None:
         self.frames_taken = 0
         self._settings, self._hub, self._commands = settings, hub, commands
         self._microphone, self._mixer, self._ears = microphone, mixer, ears
-        self._backend, self._archive = backend, archive
+        self._backend, self._archive, self._sounds = backend, archive, sounds
         self._inbox = Inbox(microphone.queue)
         self._turn_ids = count(1)
         self._state: State | None = None
@@ -122,6 +123,8 @@ class Machine:
             case Announce() as announcement:
                 return announcement
         heard = await self._next(*events, self._commands.arrived)
+        if heard and heard.says_stop:
+            self._hub.emit(Hushed())
         return heard.cue if heard else None
 
     async def _conversation(self, opening: Cue | Announce) -> None:
@@ -167,24 +170,32 @@ class Machine:
         if cue.word:
             self._archive.keep(cue.evidence, WAKES)
             self._hub.emit(Woke(cue.word.name, cue.word.score))
-        recording = Recording(cue, self._ears.listener(cue), self._heard_until)
+        listener, sieve = self._ears.listener(cue), self._ears.sieve(self._mixer.tape)
+        recording = Recording(cue, listener, sieve, self._heard_until)
         stop_words = self._settings().barge_in.stop_words if cue.may_be_stop else ()
         exchange = self._exchange(self._backend.converse(recording.request), Lane.VOICE, stop_words)
         async with running(exchange.run()):
             if cue.beeps:
                 await self._beep(recording)
-            await self._record(recording, exchange)
-            return await self._answer(exchange, Want.CUT_IN)
+            try:
+                await self._record(recording, exchange)
+                return await self._answer(exchange, Want.CUT_IN)
+            finally:
+                said_stop = recording.reason == "stop_word" or exchange.called_off
+                if said_stop and not cue.interrupts:
+                    self._hub.emit(Hushed())
 
     async def _announce(self, announcement: Announce) -> Cue | None:
-        is_alarm = isinstance(announcement, Ring)
-        exchange = self._exchange(announcement.events, Lane.CUE if is_alarm else Lane.VOICE)
+        want = Want.DISMISSAL if isinstance(announcement, Ring) else Want.CUT_IN
+        exchange = self._exchange(announcement.events, announcement.lane)
         async with running(exchange.run()):
-            return await self._answer(exchange, Want.DISMISSAL if is_alarm else Want.CUT_IN)
+            return await self._answer(exchange, want)
 
     async def _beep(self, recording: Recording) -> None:
-        self._enter(BEEPING, _BEEP_BOUND)
-        beep = self._mixer.prepare(tones.beep(self._mixer.rate))
+        beep = self._sounds.prepare("wake", self._mixer)
+        self._enter(BEEPING, _BEEP_GRACE + (beep.seconds if beep else 0))
+        if not beep:
+            return
         async with running(self._mixer.play(beep)) as sounded:
             with suppress(Overstayed):
                 while heard := await self._next(sounded):
@@ -222,11 +233,11 @@ class Machine:
                     await self._play(exchange, interruption)
         except Overstayed:
             exchange.give_up(settings.backend.timeout)
-            self._fail(Outcome.TIMEOUT)
+            raise TurnEnded(Outcome.TIMEOUT) from None
         finally:
             self._figures |= exchange.timings(since=began) | {"leak": round(interruption.leak, 4)}
         if exchange.failed:
-            self._fail(Outcome.ERROR)
+            raise TurnEnded(Outcome.ERROR)
         if not exchange.reply.seconds:
             raise TurnEnded(Outcome.STOPPED if exchange.called_off else Outcome.EMPTY)
         return interruption.follow_up(exchange.remarks.unread) if exchange.follow_up else None
@@ -270,10 +281,6 @@ class Machine:
         if cut_in:
             self._hub.emit(BargedIn(cut_in.mode))
             raise TurnEnded(Outcome.INTERRUPTED if cut_in.cue else Outcome.STOPPED, cut_in.cue)
-
-    def _fail(self, outcome: Outcome) -> NoReturn:
-        self._mixer.start(self._mixer.prepare(tones.error(self._mixer.rate)))
-        raise TurnEnded(outcome)
 
     async def _next(self, *events: asyncio.Event) -> Heard | None:
         """The next frame, or None once one of `events` is set."""

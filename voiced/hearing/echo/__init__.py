@@ -1,6 +1,7 @@
 """Takes the speaker's echo out of what the microphone hears."""
 
 from collections import deque
+from collections.abc import Set
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ _RINGING = 0.4  # an echo lasts this many seconds after its peak
 _EARLY = 0.16  # a sound can come this long before its timestamp
 _HISTORY = 32  # frames
 _REHEARSALS = (0, 4, 10, 20, 32)  # frames after the echo was found
-_MEASURE_EVERY = 3  # frames, once the alignment is settled
+_OFTEN, _SELDOM = 3, 24  # frames, once the alignment is settled, and while it is seen to hold
+_A_LONG_SOUND = 125  # frames
 _ALIKE = 0.5
 _RESIDUE = 0.1
 
@@ -39,6 +41,7 @@ class EchoCanceller:
         self._cleaned: deque[Samples] = deque([silence(FRAME)] * 3, 3)
         self._index = 0
         self._active_frames = self._learnt_frames = 0
+        self._was_echo = False
 
     def set_filtering(self, filtering: bool) -> None:
         """Without it no sample is changed, and the frames that are echo are only marked."""
@@ -46,27 +49,35 @@ class EchoCanceller:
             speex.library()
         self._filtering = filtering
 
-    def clean(self, frame: Frame, tape: Tape, known: Delay) -> Cleaned:
+    def clean(self, frame: Frame, tape: Tape, known: Delay, lanes: Set[Lane]) -> Cleaned:
+        """It works only while one of `lanes` sounds."""
         self.alignment.latest = max(LATEST, round(known.most * RATE) + FRAME)
         self._heard.append(frame.samples)
         samples = np.concatenate([self._heard[-2][-speex.BLOCK :], frame.samples[: -speex.BLOCK]])
         delay = self.alignment.delay if self.alignment.found else self.alignment.latest
         since, until = frame.time - delay / RATE - _RINGING, frame.end + _EARLY - known.least
-        if tape.sounding(since, until) <= {Lane.CUE}:
+        if lanes.isdisjoint(tape.sounding(since, until)):
             self._active_frames = 0
             return Cleaned(samples, None, False)
 
         self.alignment.advance((frame.index - self._index) * FRAME, tape.place_at(frame.end))
         self._index = frame.index
         self._active_frames += 1
-        if self._learning or self._active_frames <= 10 or frame.index % _MEASURE_EVERY == 0:
+        if frame.index % self._frames_between_measurements == 0:
             self.alignment.measure(tape, without_hum(self._last(WINDOW // FRAME)))
         played = self.alignment.played(tape, FRAME)
         # Until an echo is found there may be none, and filtering could only harm the voice.
         if self.alignment.found and self._filtering:
             samples = self._cancel(tape, played)
         self._cleaned.append(samples)
-        return Cleaned(samples, played, self._is_echo(tape))
+        self._was_echo = self._is_echo(tape)
+        return Cleaned(samples, played, self._was_echo)
+
+    @property
+    def _frames_between_measurements(self) -> int:
+        if self._active_frames > _A_LONG_SOUND and (self._was_echo or not self.alignment.found):
+            return _SELDOM
+        return 1 if self._learning or self._active_frames <= 10 else _OFTEN
 
     @property
     def _learning(self) -> bool:
@@ -85,6 +96,8 @@ class EchoCanceller:
 
     def _is_echo(self, tape: Tape) -> bool:
         """Whether what is left is faint beside what was removed, or still follows the tape."""
+        if self._active_frames > _A_LONG_SOUND and not self.alignment.found:
+            return False  # the speakerphone cancels it
         left = without_hum(np.concatenate(self._cleaned))
         if self._speex and self._filtering:
             removed = rms(without_hum(self._last(3)))

@@ -9,7 +9,7 @@ from voiced.hearing.reading import unit_of_doubt
 from voiced.hearing.wake.cascade import Cascade
 from voiced.hearing.wake.engine import Echo, Engine, InBackground, at_once
 from voiced.hearing.wake.second_look import SecondLook
-from voiced.hearing.wake.typed import TypedWords
+from voiced.hearing.wake.typed import LoneWords, TypedWords
 from voiced.models.loaded import WakeModels
 from voiced.models.spelling import is_spellable, letters
 
@@ -48,7 +48,11 @@ class WakeDetector:
 
     @classmethod
     def of_stops(
-        cls, models: WakeModels, phrases: Iterable[str], in_background: InBackground = at_once
+        cls,
+        models: WakeModels,
+        phrases: Iterable[str],
+        in_background: InBackground = at_once,
+        alone: bool = False,
     ) -> "WakeDetector":
         """It leaves out those that the recogniser cannot write."""
         spellings = {phrase: [letters(phrase)] for phrase in phrases if is_spellable(phrase)}
@@ -57,7 +61,8 @@ class WakeDetector:
         units = {phrase: unit_of_doubt(models.recogniser, letters(phrase)) for phrase in spellings}
         keenness = {p: max(DEFAULT_SENSITIVITY, _STOP_UNIT / 2 / unit) for p, unit in units.items()}
         least = {phrase: 1 - sensitivity for phrase, sensitivity in keenness.items()}
-        return cls([TypedWords(spellings, least, models, in_background)], keenness)
+        engine = LoneWords if alone else TypedWords
+        return cls([engine(spellings, least, models, in_background)], keenness)
 
     @property
     def has_hunch(self) -> bool:

@@ -24,6 +24,7 @@ from voiced.models.loaded import WakeModels
 _VOICE = 0.2  # a low bar, since a needless look costs only time
 _FIRST, _EVERY, _SOON = 8, 13, 2  # frames until a look
 _LEAD_IN, _NEW_UTTERANCE = 4, 8  # frames
+_LONE_BEFORE, _LONE_LONGEST, _LONE_AFTER = 6, 15, 3  # frames
 _SHORTEST_WORD = 0.3  # seconds
 _ECHO_LEAD = 6  # frames; the echo's delay may not be known yet
 _AFTER = 0.06  # seconds that must follow a word, which could be the start of a longer one
@@ -78,7 +79,7 @@ class TypedWords:
     def push(self, frame: Samples, echo: Echo | None = None) -> list[Word]:
         self._heard.append(frame)
         self._played.append(echo.played if echo else _NOTHING)
-        self._follow(self._is_voice(frame) and not (echo and echo.is_all))
+        self._follow(self._is_voice(frame, is_echo=bool(echo and echo.is_all)))
         words = self._collect()
         if self._due is not None and self._due <= 0 and not self._look:
             span = min(self._window, self._spoken + _LEAD_IN)
@@ -87,12 +88,12 @@ class TypedWords:
             self._due = None if self._pause else _EVERY
         return words
 
-    def _is_voice(self, frame: Samples) -> bool:
-        if self._stillness.is_still(frame):
+    def _is_voice(self, frame: Samples, is_echo: bool) -> bool:
+        if self._stillness.is_still(frame, is_echo):
             self._speech = None
             return False
         self._speech = self._speech or SpeechDetector(self._speech_model.load())
-        return max(self._speech.push(frame)[-2:]) >= _VOICE
+        return max(self._speech.push(frame)[-2:]) >= _VOICE and not is_echo
 
     def _follow(self, is_voice: bool) -> None:
         self._spoken += 1
@@ -143,6 +144,19 @@ class TypedWords:
         """A longer word counts too, since a canceller may leave only a part of it."""
         reading = Reading(self._recogniser, played)
         return reading.contains(spellings) or reading.find(spellings, most_doubt) is not None
+
+
+class LoneWords(TypedWords):
+    """Reads only a word or two between pauses."""
+
+    def _follow(self, is_voice: bool) -> None:
+        self._waited += 1
+        self._spoken = 1 if is_voice and self._pause >= _LONE_BEFORE else self._spoken + 1
+        self._pause = 0 if is_voice else self._pause + 1
+        if self._pause == _LONE_AFTER and self._spoken <= _LONE_LONGEST + _LONE_AFTER:
+            self._due = 0
+        elif is_voice:
+            self._due = None
 
 
 def _find(reading: Reading, spellings: Sequence[str], most_doubt: float) -> Match | None:

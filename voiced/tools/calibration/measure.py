@@ -78,7 +78,8 @@ class Survey:
         )
 
         def clean(frame: Frame) -> None:
-            samples, _, is_echo = self._canceller.clean(frame, self._mixer.tape, Delay())
+            tape = self._mixer.tape
+            samples, _, is_echo = self._canceller.clean(frame, tape, Delay(), {Lane.VOICE})
             cleaned.append(frame := replace(frame, samples=samples))
             spoken = tuple(speech.push(samples))
             heard = Heard(frame, samples, rms(samples), noise, {Lane.VOICE}, is_echo, spoken)

@@ -10,11 +10,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import astuple
 
+from voiced.audio import ffmpeg
 from voiced.audio.frames import FRAME, FRAME_SECONDS
+from voiced.audio.sounds import Sounds
 from voiced.daemon.wiring import make_backend
 from voiced.errors import VoicedError
 from voiced.events import Hub
+from voiced.hearing.echo import speex
 from voiced.hearing.reading import Reading
 from voiced.hearing.wake import WakeDetector
 from voiced.hearing.wake.second_look import LONGEST_WAIT, WINDOW
@@ -46,6 +50,21 @@ def check_models(settings: Settings) -> Finding:
     if store.RECOGNISER.issuperset(bad) and not any(map(catalogue.is_typed, words)):
         return Finding("note", "models", f"{text}, so {store.NO_LOOK}", store.REPAIR)
     return Finding("FAIL", "models", text, store.REPAIR)
+
+
+def check_sounds(settings: Settings) -> Iterator[Finding]:
+    try:
+        Sounds(settings.sounds)
+    except VoicedError as error:
+        yield Finding("FAIL", "sounds", error.cause, error.fix or "correct it under [sounds]")
+    try:
+        program = ffmpeg.locate()
+        speex.library()
+        yield Finding("ok", "music", f"{program} decodes it, and SpeexDSP cancels its echo")
+    except VoicedError as error:
+        yield Finding(
+            "FAIL" if settings.music.stations else "note", "music", error.cause, error.fix
+        )
 
 
 def check_look() -> Iterator[Finding]:
@@ -120,6 +139,7 @@ def check_sandbox(settings: Settings) -> Iterator[Finding]:
 
 def _files_to_read(settings: Settings) -> list[Path]:
     names = [*settings.wake.words, *(getattr(settings.pipeline, key) or "" for key in KEY_FILES)]
+    names += [*filter(None, astuple(settings.sounds)), *settings.music.stations.values()]
     for program, *arguments in filter(None, (settings.backend.command, settings.pipeline.command)):
         names += [shutil.which(program) or program, *filter(os.path.isfile, arguments)]
     return [Path(name) for name in names if Path(name).is_absolute()]

@@ -1,0 +1,92 @@
+"""The sounds that `sounds.*` chooses: voiced's own tones, the owner's files, or none."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from voiced.audio import ffmpeg, tones
+from voiced.audio.decoding import BadAudio, decompress
+from voiced.audio.frames import Sound
+from voiced.audio.mixer import Mixer
+from voiced.audio.playback import Playback
+from voiced.audio.tape import Lane
+from voiced.errors import VoicedError
+from voiced.settings import schema
+
+LONGEST_WAKE = 2  # seconds
+_LONGEST = {"wake": LONGEST_WAKE, "thinking": 30, "alarm": 60}
+_LONGEST_OTHER = 10
+_PADDING = 5  # seconds of silence that a file may have beyond that
+_LARGEST_MB = 32
+_SILENCE = 1e-3
+_TONES = {
+    "wake": tones.beep, "thinking": tones.thinking, "error": tones.error, "alarm": tones.alarm,
+    "mute": tones.mute, "unmute": tones.unmute,
+}  # fmt: skip
+
+
+class Signal(NamedTuple):
+    sound: Sound
+    lane: Lane
+
+
+class Sounds:
+    def __init__(self, settings: schema.Sounds) -> None:
+        """It reads the files now, so that a bad one is found at the start."""
+        chosen = {name: getattr(settings, name) for name in _TONES}
+        chosen["unmute"] = settings.unmute or settings.mute
+        self._own = {
+            name: None if value == "none" else _read(name, Path(value))
+            for name, value in chosen.items()
+            if value
+        }
+
+    def get(self, name: str, rate: int) -> Signal | None:
+        """A tone is made at `rate`."""
+        if name not in self._own:
+            return Signal(_TONES[name](rate), Lane.CUE)
+        own = self._own[name]
+        return Signal(own, Lane.SOUND) if own else None
+
+    def prepare(self, name: str, mixer: Mixer) -> Playback | None:
+        signal = self.get(name, mixer.rate)
+        return mixer.prepare(*signal) if signal else None
+
+
+def _read(name: str, path: Path) -> Sound:
+    longest = _LONGEST.get(name, _LONGEST_OTHER)
+    try:
+        sound = _decoded(path, longest + _PADDING)
+    except VoicedError as error:
+        raise VoicedError(f"sounds.{name}: {error}") from None
+    loud = np.flatnonzero(abs(sound.samples) > _SILENCE)
+    if not len(loud):
+        raise VoicedError(f'sounds.{name}: {path} is silent. For no sound, write "none"')
+    sound = Sound(sound.samples[loud[0] : loud[-1] + 1], sound.rate)
+    if sound.seconds > longest + 0.05:  # an encoder may add a little
+        raise VoicedError(f"sounds.{name}: {path} lasts over {longest} s")
+    return sound
+
+
+def _decoded(path: Path, seconds: float) -> Sound:
+    """About that much of it at most. What libsndfile reads needs no ffmpeg."""
+    track = ffmpeg.Track.of(path)
+    if path.stat().st_size > _LARGEST_MB << 20:
+        raise VoicedError(f"{path} is over {_LARGEST_MB} MB")
+    with suppress(BadAudio):
+        pieces: list[Sound] = []
+        for piece in decompress(path.read_bytes()):
+            pieces.append(piece)
+            if sum(each.seconds for each in pieces) > seconds:
+                break
+        if pieces:
+            return Sound(np.concatenate([piece.samples for piece in pieces]), pieces[0].rate)
+    try:
+        with ffmpeg.Decoder(track, channels=1) as decoder:
+            sound = decoder.next(seconds)
+    except VoicedError as error:
+        raise VoicedError(f"cannot decode {path}: {error.cause}", error.fix) from None
+    assert sound
+    return sound

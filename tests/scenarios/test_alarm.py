@@ -17,7 +17,10 @@ def test_a_timer_waits_for_the_turn_then_rings_until_the_wake_word():
 def test_a_timer_rings_until_stop_or_its_limit():
     ring = (1, lambda d: d.ring())
     assert perform(scene(5), beside=timed(ring, (4, lambda d: d.stop()))).outcomes == ["stopped"]
-    assert perform(scene(2), beside=timed(ring, ring)).sounding()[1] == pytest.approx(120, abs=1)
+    waiting = (2, lambda d: d.announce(sounds(sine(300, 1))))
+    run = perform(scene(3), beside=timed((0.5, lambda d: d.mute(True)), ring, ring, waiting))
+    assert run.sounding()[1] == pytest.approx(15 * 60, abs=4)
+    assert run.values("turn", "t")[1] < 305
 
 
 def test_a_timer_rings_on_after_a_replug():

@@ -14,7 +14,8 @@ from voiced.events import BackendFailed, Emit, Outcome, Replied
 from voiced.tasks import now, running
 from voiced.turn.commands import Commands, Ring
 
-_RING_SECONDS = 120
+_RING_SECONDS = 900
+_SPELL = 300  # seconds in one turn, after which announcements that wait get theirs
 _REST = 1.52  # after each chime: long enough for a wake word, however loud the echo
 _RATE = 48_000
 _TIME_TO_REACT = 0.8
@@ -35,11 +36,12 @@ class Alarm:
         self._ringing: asyncio.Task[None] | None = None
         self._reasons: list[_Reason] = []
         self._began = self._last_joined = -math.inf
+        self._rung = 0.0  # seconds, in whole turns since then
 
     async def ring(self, words: Events | None = None) -> None:
         """Timers that end while it rings share it. It rings even if `words` fail or never come."""
         self._reasons.append(reason := _Reason())
-        self._last_joined = now()
+        self._last_joined, self._rung = now(), 0.0
         if self._ringing is None or self._ringing.done() or self._ringing.cancelling():
             self._ringing = asyncio.create_task(self._until_heard())
         ringing = self._ringing
@@ -76,15 +78,20 @@ class Alarm:
         while True:
             outcome = await self._commands.announce(Ring(self._paced(chime), lane))
             # A word that ends so soon was begun before the alarm, and is about something else.
-            is_chance = outcome is Outcome.INTERRUPTED and now() - self._began < _TIME_TO_REACT
-            if outcome.heard and not is_chance:
+            is_early = self._rung == 0 and now() - self._began < _TIME_TO_REACT
+            if outcome.succeeded:
+                self._rung += now() - max(self._began, self._last_joined)
+                if self._rung >= _RING_SECONDS - 1:
+                    return
+            elif outcome.heard and not (outcome is Outcome.INTERRUPTED and is_early):
                 return
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE)
+            else:
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def _paced(self, chime: Sound) -> Events:
         self._began = until = now()
-        while round(until - max(self._began, self._last_joined)) < _RING_SECONDS:
+        while round(until - self._began) < min(_SPELL, _RING_SECONDS - self._rung):
             for sound in self._round(chime):
                 yield sound
                 until += sound.seconds

@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from tests.stage import sine, wav
+from tests.stage import clip, sine, wav
+from voiced.audio.frames import RATE, rms
 
 
 def encode(samples, path, *options, rate=16_000):
@@ -19,6 +20,18 @@ def encode(samples, path, *options, rate=16_000):
 def tune(seconds):
     """Each second has its own pitch, so that a place in it can be told."""
     return np.concatenate([sine(300 + 20 * second, 1) for second in range(seconds)])
+
+
+def band(seconds):
+    """Chords and a drum, as loud as the voice."""
+    rng, beat = np.random.default_rng(0), RATE // 4
+    decay = np.exp(-np.arange(beat) / 900)
+    notes = 110 * 2 ** (rng.integers(36, size=(4 * seconds, 5)) / 12)
+    beats = [
+        sum(sine(n, 0.25) for n in chord) + rng.normal(0, 0.3, beat) * decay for chord in notes
+    ]
+    audio = np.concatenate(beats)
+    return (audio * rms(clip("alexa")) / rms(audio)).astype(np.float32)
 
 
 class Radio(ThreadingHTTPServer):

@@ -189,6 +189,11 @@ class WordsChanged(Event, frozen=True):
     chosen: bool  # in Home Assistant, and not in the settings
 
 
+class SettingChosen(Event, frozen=True):
+    key: str
+    value: str | float
+
+
 class ProfileChanged(Event, frozen=True):
     name: str | None
     barge_in: str

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from tests.radio import encode, tune
+from tests.radio import band, encode, tune
 from tests.stage import (
     Scripted,
     ask,
@@ -19,7 +19,7 @@ from tests.stage import (
     timed,
 )
 from voiced.audio.ffmpeg import Track
-from voiced.audio.frames import RATE, decibels, rms
+from voiced.audio.frames import RATE, decibels
 from voiced.errors import VoicedError
 from voiced.sim.card import Fault
 
@@ -33,18 +33,6 @@ def play(tmp_path):
         return at, lambda daemon: daemon.music.play(Track.of(path))
 
     return action
-
-
-def band(seconds):
-    """Chords and a drum, as loud as the voice."""
-    rng, beat = np.random.default_rng(0), RATE // 4
-    decay = np.exp(-np.arange(beat) / 900)
-    notes = 110 * 2 ** (rng.integers(36, size=(4 * seconds, 5)) / 12)
-    beats = [
-        sum(sine(n, 0.25) for n in chord) + rng.normal(0, 0.3, beat) * decay for chord in notes
-    ]
-    audio = np.concatenate(beats)
-    return (audio * rms(clip("alexa")) / rms(audio)).astype(np.float32)
 
 
 def level(run, at, hertz=200):

@@ -1,15 +1,21 @@
 """The deployed service as a satellite of a real Home Assistant, with real Whisper and Piper."""
 
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from tests.process import speech, until
+from tests.radio import band, encode
+from tests.stage import sine
 from tests.system.homeassistant import HERE, HomeAssistant
-from voiced.audio.frames import RATE
+from voiced.audio.frames import RATE, decibels
+from voiced.models.catalogue import stock_micro
 
+RADIO = "http://127.0.0.1:8091"
 SETTINGS = """
 backend.kind = "homeassistant"
 homeassistant.listen = "127.0.0.1:6053"
@@ -22,7 +28,11 @@ log.transcripts = true
 def home(box, assistant, tmp_path_factory):
     box.ensure_deployed()
     box.configure(SETTINGS)
-    home = HomeAssistant(box, tmp_path_factory.mktemp("home"))
+    folder, model = tmp_path_factory.mktemp("home"), stock_micro()["okay_nabu"]
+    (offers := folder / "custom_wake_words").mkdir()
+    shutil.copy(model.with_suffix(".tflite"), offers / "luna.tflite")
+    (offers / "luna.json").write_text(model.read_text().replace("Okay Nabu", "Hello Luna"))
+    home = HomeAssistant(box, folder)
     home.start()
     try:
         home.onboard()
@@ -89,6 +99,105 @@ def test_a_question_gets_its_answer(box, home, room):
         until(lambda: box.status()["state"] == "RECORDING", 60, box.recent_log)
         room.say(speech("yes"))
         assert asked.result()["service_response"]["id"] == "yes"
+
+
+@pytest.mark.parametrize("trouble", ["mute", "stop", "gone"])
+def test_a_question_that_gets_no_answer_ends_and_holds_nothing_up(box, home, room, trouble):
+    until(lambda: box.status()["state"] == "IDLE")
+    question = {"question": "Would you like a cup of tea, or would you rather have coffee?"}
+    if trouble == "gone":
+        question = {
+            "question_media_id": {
+                "media_content_id": f"{RADIO}/gone",
+                "media_content_type": "music",
+            }
+        }
+    box.run(f"voiced ctl {'mute' if trouble == 'mute' else 'unmute'}")
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(home.call, "assist_satellite/ask_question?return_response", **question)
+        if trouble == "stop":
+            until(lambda: box.status()["state"] == "PLAYBACK", 30, box.recent_log)
+            box.run("voiced ctl stop")
+        assert "No answer" in str(asked.exception(30))
+    box.run("voiced ctl unmute")
+    turn_on_the_lamp(box, home, room)
+
+
+@pytest.fixture
+def radio(box, tmp_path):
+    serve = "-m", "http.server", "-b", "127.0.0.1", "-d", tmp_path, RADIO.rpartition(":")[2]
+    with subprocess.Popen(box.on_its_network(sys.executable, *serve)) as server:
+        until(lambda: box.run(f"curl -s {RADIO}", check=False).returncode == 0)
+        yield tmp_path
+        box.run("voiced ctl stop")
+        server.terminate()
+
+
+def test_music_ducks_for_a_request_and_comes_back(box, home, room, radio):
+    def drone(at):
+        """The level of its lowest note, in decibels."""
+        until(lambda: room.now() > at + 0.25)
+        return decibels(abs(np.fft.rfft(room.heard(at)[: RATE // 4])[15]))
+
+    encode(band(90) + sine(60, 90, 0.1), radio / "music.mp3")
+    home.call(
+        "media_player/play_media", media_content_id=f"{RADIO}/music.mp3", media_content_type="music"
+    )
+    until(lambda: home.state("media_player.") == "playing", 30, box.recent_log)
+    before, start = drone(room.now() + 3), room.now()
+    turn_on_the_lamp(box, home, room)
+    during = min(drone(start + at) for at in np.arange(1, 4, 0.25))
+    assert (during - before, drone(room.now() + 1) - before) == pytest.approx((-20, 0), abs=2)
+    for service, state in ("pause", "paused"), ("play", "playing"), ("stop", "idle"):
+        home.call(f"media_player/media_{service}")
+        until(lambda state=state: home.state("media_player.") == state)
+
+
+def test_three_announcements_sent_at_once_are_all_played(box, home, radio):
+    encode(sine(500, 1), radio / "a.mp3")
+    clip = {"media_content_id": f"{RADIO}/a.mp3", "media_content_type": "music", "announce": True}
+    step = {
+        "action": "media_player.play_media",
+        "data": clip | {"entity_id": home.entity("media_player.")},
+    }
+    before = box.status()["counters"]
+    home.websocket("execute_script", sequence=[step] * 3)
+    until(lambda: box.status()["counters"]["turns"] == before["turns"] + 3, 30, box.recent_log)
+    assert box.status()["counters"]["failed"] == before["failed"], box.recent_log()
+
+
+def test_its_speech_comes_as_wav(box, home, room):
+    turn_on_the_lamp(box, home, room)
+    pipeline = {"pipeline_id": home.websocket("assist_pipeline/pipeline/get")["id"]}
+    run = home.websocket("assist_pipeline/pipeline_debug/list", **pipeline)["pipeline_runs"][-1]
+    events = home.websocket(
+        "assist_pipeline/pipeline_debug/get", **pipeline, pipeline_run_id=run["pipeline_run_id"]
+    )["events"]
+    assert events[0]["data"]["tts_output"]["url"].endswith(".wav")
+
+
+def test_volume_steps_and_how_it_listens(box, home, room):
+    home.call("media_player/volume_down")
+    until(lambda: box.status()["volume"] == 0.9)
+    home.call("media_player/volume_up")
+    home.call("number/set_value", "alexa_sensitivity", value=0.6)
+    home.call("select/select_option", "barge_in", option="wake")
+    home.call("text/set_value", value="hey kitchen")
+    until(lambda: home.state("text.") == "hey kitchen", 15, box.recent_log)
+    assert (home.state("number.", "alexa_sensitivity"), box.status()["volume"]) == ("0.6", 1)
+    assert box.expect_turn(lambda: room.say(speech("kitchen", "lamp")))["outcome"] == "ok"
+    home.call("select/select_option", "barge_in", option="off")
+    home.call("text/set_value", value="")
+    until(lambda: box.status()["wake_words"] == ["alexa"])
+
+
+def test_a_model_that_it_offers_becomes_the_wake_word(box, home, room):
+    home.call("select/select_option", "wake_word", option="Hello Luna")
+    until(lambda: box.status()["wake_words"] == ["luna"], 15, box.recent_log)
+    assert box.expect_turn(lambda: room.say(speech("nabu", "lamp")))["outcome"] == "ok"
+    assert home.state("select.", "wake_word") == "Hello Luna"
+    home.call("select/select_option", "wake_word", option="Alexa")
+    until(lambda: box.status()["wake_words"] == ["alexa"])
 
 
 def test_a_timer_rings_until_the_wake_word(box, home, room):

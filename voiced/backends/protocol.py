@@ -3,8 +3,9 @@
 import asyncio
 import os
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
@@ -13,7 +14,10 @@ from voiced.audio.ffmpeg import Track
 from voiced.audio.frames import RATE, Samples, Sound, silence
 from voiced.errors import VoicedError
 from voiced.events import Hub, Outcome
+from voiced.settings.schema import Settings
 from voiced.tasks import now
+
+VOLUME_STEP = 0.1
 
 
 class Request:
@@ -165,6 +169,22 @@ class Music(Protocol):
     def stop(self) -> None: ...
 
 
+class Preferences(Protocol):
+    """How the daemon listens. A change that cannot be made raises `VoicedError`."""
+
+    settings: Settings
+    word_folder: Path | None
+    """A model that is put here becomes a known word."""
+
+    @property
+    def typed_word(self) -> str: ...
+    def known_words(self) -> Mapping[str, str]: ...
+    def choose_words(self, names: Sequence[str]) -> Awaitable[None]: ...
+    def type_word(self, text: str) -> Awaitable[None]: ...
+    def set_sensitivity(self, name: str, value: float) -> Awaitable[None]: ...
+    def set_barge_in(self, mode: str) -> Awaitable[None]: ...
+
+
 class Host(Protocol):
     """The daemon, as a back end or the control socket may use it.
 
@@ -177,13 +197,13 @@ class Host(Protocol):
     def timers(self) -> Timers: ...
     @property
     def music(self) -> Music: ...
+    @property
+    def preferences(self) -> Preferences: ...
 
-    def known_words(self) -> list[str]: ...
     def wake(self) -> None: ...
     def stop(self) -> None: ...
     def mute(self, muted: bool) -> Awaitable[None]: ...
     def set_volume(self, volume: float) -> Awaitable[None]: ...
-    def choose_words(self, names: Sequence[str]) -> Awaitable[None]: ...
     async def announce(self, events: Events) -> Outcome: ...
     async def ring(self) -> None: ...
 

@@ -2,13 +2,21 @@
 
 import asyncio
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Generic, Literal, TypeVar
 
 import msgspec
 
 from voiced.errors import VoicedError
 from voiced.events import Emit, Problem, Trouble
 from voiced.files import write_atomically
+from voiced.settings.schema import Mode, Sensitivity
+
+T = TypeVar("T")
+
+
+class Choice(msgspec.Struct, Generic[T], frozen=True):
+    value: T
+    instead_of: T | None
 
 
 class Remembered(msgspec.Struct, frozen=True):
@@ -17,7 +25,10 @@ class Remembered(msgspec.Struct, frozen=True):
     volume: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
     words: tuple[str, ...] = ()
     instead_of: tuple[str, ...] = ()
-    """`words` hold only while the settings still say this: a later edit wins."""
+    """As for a `Choice`, `words` hold only while the settings say this: a later edit wins."""
+    typed_word: str = ""
+    sensitivity: dict[str, Choice[Sensitivity]] = {}
+    barge_in: Choice[Mode] | None = None
 
 
 class Memory:
@@ -35,9 +46,6 @@ class Memory:
             # It may have said "muted", and listening against that would be the worse mistake.
             self.values = Remembered(muted=True)
             emit(Problem(Trouble.STATE_UNREADABLE, f"{path}: {error}", "run `voiced ctl unmute`"))
-
-    def update(self, **changes: Any) -> None:
-        self.values = msgspec.structs.replace(self.values, **changes)
 
     async def save(self) -> None:
         if self._path:

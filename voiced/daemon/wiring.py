@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -86,10 +86,9 @@ class Daemon:
         self._alarm = Alarm(self._commands, sounds, hub.emit)
         self.timers = Timers(folder and folder / "timers.json", self._ring_for, hub.emit)
         self.music = Music(settings.music.stations, self.mixer, hub)
-        state_file = folder and folder / "state.json"
-        self._preferences = Preferences(settings, state_file, hub, self._configure)
+        self.preferences = Preferences(settings, folder, hub, self._configure)
         self.machine = Machine(
-            lambda: self._preferences.settings, hub, self._commands, self.microphone,
+            lambda: self.preferences.settings, hub, self._commands, self.microphone,
             self.mixer, self.ears, self.backend, self.archive, sounds,
         )  # fmt: skip
         self._supervisor = Supervisor(card, self.microphone, self.mixer, self.machine, hub)
@@ -98,7 +97,7 @@ class Daemon:
     async def run(self, *, wait_for_device: bool = True) -> None:
         """Run until cancelled. The caller closes the card."""
         with self.hub.subscribe(self._on_event):
-            self._preferences.apply()
+            self.preferences.restore()
             async with (
                 running(self.music.run()),
                 running(self.backend.serve(self)),
@@ -149,16 +148,10 @@ class Daemon:
         self._commands.stop()
 
     def mute(self, muted: bool) -> Awaitable[None]:
-        return self._preferences.change(muted=muted)
+        return self.preferences.change(muted=muted)
 
     def set_volume(self, volume: float) -> Awaitable[None]:
-        return self._preferences.change(volume=round(min(1.0, max(0.0, volume)), 3))
-
-    def known_words(self) -> list[str]:
-        return list(self._preferences.known_words())
-
-    def choose_words(self, names: Sequence[str]) -> Awaitable[None]:
-        return self._preferences.choose_words(names)
+        return self.preferences.change(volume=round(min(1.0, max(0.0, volume)), 3))
 
     async def announce(self, events: Events) -> Outcome:
         """Play `events` when the machine is next idle. Cancelling this withdraws them."""
@@ -181,7 +174,7 @@ class Daemon:
         async with self._supervisor.lend(to), running(recall_on_mute()):
             yield
             try:
-                self._preferences.adopt(self._reread())
+                self.preferences.adopt(self._reread())
             except VoicedError as error:
                 self.hub.emit(Problem(Trouble.PROFILE_IGNORED, str(error)))
 
@@ -196,7 +189,7 @@ class Daemon:
         if isinstance(event, VolumeChanged):
             self.mixer.volume = event.volume**2  # so that equal steps sound about equal
         elif isinstance(event, Started):
-            self._preferences.check_profile(event.device)
+            self.preferences.check_profile(event.device)
         self._commands.on_event(event)
         self._signals.on_event(event)
 

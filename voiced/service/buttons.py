@@ -10,14 +10,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from voiced.audio.alsa import card_number
-from voiced.backends.protocol import Host
+from voiced.backends.protocol import VOLUME_STEP, Host
 from voiced.errors import VoicedError
 from voiced.events import Event, MuteChanged, Problem, State, Status, Trouble
 from voiced.service.hid import Control, Layout
 from voiced.tasks import now, running
 
 CARDS, NODES = Path("/sys/class/sound"), Path("/dev")
-_VOLUME_STEP = 0.1
 _SETTLING = 0.4  # seconds in which a further report is the device's echo, not another press
 _LAST_WRITE = 0.2
 _PAUSES = (0, 0.5, 1, 2)  # its node comes after the card's, and its permissions later still
@@ -117,9 +116,9 @@ class Panel:
         host, status = self._host, self._host.hub.status
         match button.usage:
             case Usage.VOLUME_UP:
-                await host.set_volume(status.volume + _VOLUME_STEP)
+                await host.set_volume(status.volume + VOLUME_STEP)
             case Usage.VOLUME_DOWN:
-                await host.set_volume(status.volume - _VOLUME_STEP)
+                await host.set_volume(status.volume - VOLUME_STEP)
             case Usage.MUTE | Usage.PHONE_MUTE:
                 (usage, time), self._last_mute = self._last_mute, (button.usage, now())
                 if usage == button.usage or now() > time + _SETTLING:  # one press may send both

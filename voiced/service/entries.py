@@ -55,6 +55,8 @@ def _named(event: Event) -> Entry | None:
             return _entry("timer", change=change, seconds=seconds, text=name or None)
         case events.WordsChanged(words, chosen=True):
             return _entry("wake_words", words=list(words))
+        case events.SettingChosen(key, value):
+            return _entry("setting", key=key, value=value)
         case events.ProfileChanged(name, barge_in):
             return _entry("profile", name=name, barge_in=barge_in)
         case events.DeviceChanged(presence, device, cause, fix):

@@ -26,6 +26,9 @@ ListenAddress = Annotated[
     str, Meta(pattern=rf"^{_HOST}{_PORT}$", description="HOST:PORT, such as 0.0.0.0:6053")
 ]
 Key = Annotated[str, Meta(pattern=r"^[A-Za-z\d+/]{43}=$", description="32 bytes in base64")]
+Mode = Literal["off", "wake", "speech", "level"]
+DULLEST, KEENEST = 0.05, 0.95
+Sensitivity = Annotated[float, Meta(ge=DULLEST, le=KEENEST)]
 KEY_FILES = ("key_file", "stt_key_file", "tts_key_file")  # under [pipeline]
 
 
@@ -48,7 +51,7 @@ class Audio(Section, frozen=True):
 
 class Wake(Section, frozen=True):
     words: Annotated[tuple[Text, ...], Meta(min_length=1)] = ("alexa",)
-    sensitivity: dict[str, Annotated[float, Meta(ge=0.05, le=0.95)]] = {}
+    sensitivity: dict[str, Sensitivity] = {}
     trigger: Literal["word", "speech", "manual"] = "word"
 
 
@@ -60,7 +63,7 @@ class Listen(Section, frozen=True):
 
 
 class BargeIn(Section, frozen=True):
-    mode: Literal["off", "wake", "speech", "level"] = "off"
+    mode: Mode = "off"
     level: Annotated[float, Meta(gt=0, le=1)] = 0.12
     cancel_echo: bool = True
     stop_words: tuple[Text, ...] = ("stop", "cancel")

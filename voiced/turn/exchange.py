@@ -99,7 +99,7 @@ class Exchange:
             case FollowUp():
                 self.follow_up = True
             case Sound() if event.seconds:
-                if self.reply.seconds + event.seconds > _LONGEST_REPLY:
+                if self.reply.seconds + event.seconds > _LONGEST_REPLY + 1:  # encoders pad
                     raise BackendError(self._stage, f"the reply is over {_LONGEST_REPLY} s long")
                 self._answer()
                 await self.reply.write(event)

@@ -1,7 +1,7 @@
 """One run of Home Assistant's Assist pipeline, seen as a back end's events."""
 
 import asyncio
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
 
 from aioesphomeapi import api_pb2 as api
@@ -29,11 +29,6 @@ _USE_VAD = 1
 _NOT_FAULTS = ("duplicate_wake_up_detected", "stt-no-text-recognized")
 
 
-def phrase(word: str) -> str:
-    """As other satellites spell it: Home Assistant picks one room by comparing these."""
-    return word.replace("_", " ").title()
-
-
 class Assist:
     """Events carry no run id. So a run ignores all that comes before its RUN_START."""
 
@@ -41,19 +36,36 @@ class Assist:
         self.session, self._emit = session, emit
         self._inbox: asyncio.Queue[Any] | None = None
         self._pongs_awaited = 0
+        self._one_at_a_time = asyncio.Lock()
+        self.runs = 0
+        """That Home Assistant has begun, and so is sure to end."""
 
     def receive(self, message: Any) -> None:
         """None means that the connection has gone."""
+        if isinstance(message, api.VoiceAssistantEventResponse):
+            self.runs += message.event_type == api.VOICE_ASSISTANT_RUN_START
         if isinstance(message, api.PingResponse):
             self._pongs_awaited = max(0, self._pongs_awaited - 1)
         elif self._inbox and (message is None or not self._pongs_awaited):
             self._inbox.put_nowait(message)
 
-    async def converse(self, request: Request) -> Events:
+    async def converse(self, request: Request, phrase: str) -> Events:
+        async with self._one_at_a_time, aclosing(self._run(request, phrase)) as events:
+            async for event in events:
+                yield event
+
+    async def leave_unanswered(self, runs: int) -> None:
+        """Only a run's end releases `ask_question`. So begin one, unless `runs` have grown."""
+        with suppress(BackendError, TimeoutError):
+            async with self._one_at_a_time, asyncio.timeout(_START_DEADLINE):
+                if self.runs == runs:
+                    async with aclosing(self._run(Request(), "")) as events:
+                        await anext(events, None)
+
+    async def _run(self, request: Request, phrase: str) -> Events:
         run, self._inbox = _Run(self._emit), (inbox := asyncio.Queue[Any]())
-        word = phrase(request.word or "")
         self.session.send(
-            api.VoiceAssistantRequest(start=True, flags=_USE_VAD, wake_word_phrase=word)
+            api.VoiceAssistantRequest(start=True, flags=_USE_VAD, wake_word_phrase=phrase)
         )
         try:
             async with running(self._send_speech(request, run)):

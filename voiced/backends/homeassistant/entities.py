@@ -1,17 +1,23 @@
 """How the satellite and its controls appear in Home Assistant."""
 
-from typing import Any
+import re
+import zlib
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, get_args
 
 from aioesphomeapi import MediaPlayerEntityFeature, VoiceAssistantFeature
 from aioesphomeapi import api_pb2 as api
 
 from voiced import __version__
-from voiced.backends.homeassistant.assist import phrase
 from voiced.backends.homeassistant.identity import Identity
+from voiced.backends.homeassistant.wake_words import WakeWords
 from voiced.backends.protocol import Host
-from voiced.events import State, Status
+from voiced.events import Player, State, Status
+from voiced.hearing.wake import DEFAULT_SENSITIVITY
+from voiced.settings.schema import DULLEST, KEENEST, Mode
 
-MUTE, SPEAKER, STATUS = 1, 2, 3
+MUTE, SPEAKER, STATUS, BARGE_IN, TYPED_WORD, TYPED_SENSITIVITY, SPEECH_FORMAT = range(1, 8)
 
 
 def hello(identity: Identity) -> Any:
@@ -37,50 +43,91 @@ def device_info(identity: Identity, name: str, area: str | None) -> Any:
     )
 
 
-def listing() -> list[Any]:
-    can = MediaPlayerEntityFeature
-    # With no rate named, Home Assistant passes its speech on unconverted, and so at once.
-    purposes = api.MediaPlayerFormatPurpose.values()
-    formats = [api.MediaPlayerSupportedFormat(format="wav", purpose=p) for p in purposes]
+def slider_key(word: str) -> int:
+    return zlib.crc32(word.encode()) | 0x100
+
+
+def listing(words: WakeWords) -> list[Any]:
+    config = {"entity_category": api.ENTITY_CATEGORY_CONFIG}
+    sliders = {slider_key(word): phrase for word, phrase in words.phrases().items()}
     return [
-        api.ListEntitiesSwitchResponse(
-            key=MUTE, object_id="mute", name="Mute", icon="mdi:microphone-off"
-        ),
-        api.ListEntitiesMediaPlayerResponse(
-            key=SPEAKER,
-            object_id="speaker",
-            name="Speaker",
-            supported_formats=formats,
-            feature_flags=can.VOLUME_SET
-            | can.VOLUME_STEP
-            | can.STOP
-            | can.PLAY_MEDIA
-            | can.MEDIA_ANNOUNCE,
-        ),
+        api.ListEntitiesSwitchResponse(**_named(MUTE, "Mute"), icon="mdi:microphone-off"),
+        *_players(),
         api.ListEntitiesTextSensorResponse(
-            key=STATUS,
-            object_id="status",
-            name="Status",
-            entity_category=api.ENTITY_CATEGORY_DIAGNOSTIC,
+            **_named(STATUS, "Status"), entity_category=api.ENTITY_CATEGORY_DIAGNOSTIC
+        ),
+        api.ListEntitiesSelectResponse(
+            **_named(BARGE_IN, "Barge-in"), **config, options=get_args(Mode)
+        ),
+        api.ListEntitiesTextResponse(
+            **_named(TYPED_WORD, "Typed wake word"), **config, max_length=60
+        ),
+        *(
+            api.ListEntitiesNumberResponse(
+                **_named(key, f"{phrase} sensitivity"), **config, mode=api.NUMBER_MODE_SLIDER,
+                min_value=DULLEST, max_value=KEENEST, step=0.05,
+            )
+            for key, phrase in (sliders | {TYPED_SENSITIVITY: "Typed wake word"}).items()
         ),
         api.ListEntitiesDoneResponse(),
-    ]
+    ]  # fmt: skip
 
 
-def states(status: Status) -> list[Any]:
-    playing = status.state is State.PLAYBACK
-    player = api.MEDIA_PLAYER_STATE_PLAYING if playing else api.MEDIA_PLAYER_STATE_IDLE
+def states(host: Host, words: Iterable[str]) -> list[Any]:
+    status, settings = host.hub.status, host.preferences.settings
+    typed = host.preferences.typed_word
+    sliders = {slider_key(word): word for word in words} | {TYPED_SENSITIVITY: typed}
+    player = {"state": _player_state(status), "volume": status.volume, "muted": not status.volume}
     return [
         api.SwitchStateResponse(key=MUTE, state=status.muted),
-        api.MediaPlayerStateResponse(key=SPEAKER, state=player, volume=status.volume),
+        *(api.MediaPlayerStateResponse(key=key, **player) for key in (SPEAKER, SPEECH_FORMAT)),
         api.TextSensorStateResponse(key=STATUS, state=status.summary[:255]),
+        api.SelectStateResponse(key=BARGE_IN, state=settings.barge_in.mode),
+        api.TextStateResponse(key=TYPED_WORD, state=typed),
+        *(
+            api.NumberStateResponse(
+                key=key,
+                state=settings.wake.sensitivity.get(word, DEFAULT_SENSITIVITY),
+                missing_state=not word,
+            )
+            for key, word in sliders.items()
+        ),
     ]
 
 
-def wake_words(host: Host) -> Any:
-    choices = [api.VoiceAssistantWakeWord(id=w, wake_word=phrase(w)) for w in host.known_words()]
-    return api.VoiceAssistantConfigurationResponse(
-        available_wake_words=choices,
-        active_wake_words=host.hub.status.words,
-        max_active_wake_words=2,  # Home Assistant has two selectors
+def _players() -> list[Any]:
+    """Home Assistant sends all for a player that names a format through its proxy, which keeps only
+    two URLs. But it takes its speech's format from any player, even a disabled one. With WAV and
+    no rate named, it passes that on unconverted, and so at once."""
+    can = MediaPlayerEntityFeature
+    features = (
+        can.PLAY_MEDIA | can.BROWSE_MEDIA | can.MEDIA_ANNOUNCE | can.MEDIA_ENQUEUE
+        | can.CLEAR_PLAYLIST | can.PLAY | can.PAUSE | can.STOP
+        | can.VOLUME_SET | can.VOLUME_STEP | can.VOLUME_MUTE
+    )  # fmt: skip
+    wav = api.MediaPlayerSupportedFormat(
+        format="wav", purpose=api.MEDIA_PLAYER_FORMAT_PURPOSE_ANNOUNCEMENT
     )
+    player = partial(
+        api.ListEntitiesMediaPlayerResponse, feature_flags=features, supports_pause=True
+    )
+    return [
+        player(**_named(SPEAKER, "Speaker")),
+        player(
+            **_named(SPEECH_FORMAT, "Speech format"),
+            supported_formats=[wav],
+            disabled_by_default=True,
+            entity_category=api.ENTITY_CATEGORY_DIAGNOSTIC,
+        ),
+    ]
+
+
+def _named(key: int, name: str) -> dict[str, Any]:
+    return {"key": key, "name": name, "object_id": re.sub(r"\W+", "_", name.lower())}
+
+
+def _player_state(status: Status) -> int:
+    if status.music.state is Player.PAUSED:
+        return int(api.MEDIA_PLAYER_STATE_PAUSED)
+    is_sounding = status.music.state is Player.PLAYING or status.state is State.PLAYBACK
+    return int(api.MEDIA_PLAYER_STATE_PLAYING if is_sounding else api.MEDIA_PLAYER_STATE_IDLE)

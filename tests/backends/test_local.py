@@ -122,5 +122,5 @@ def test_a_voice_that_is_not_the_one_listed_is_not_kept(voice, tmp_path, monkeyp
 )
 def test_a_number_or_a_request_that_is_understood_is_never_changed(heard, monkeypatch):
     monkeypatch.setattr(dictation, "_text", lambda steps: heard)
-    expected = local_pipeline()._skills._language.phrases([], with_details=False)
+    expected = local_pipeline()._skills._language.phrases([], but={"Detail"})
     assert dictate(recogniser(), clip("timer"), expected) == heard

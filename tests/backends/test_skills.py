@@ -1,5 +1,6 @@
 import asyncio
 from datetime import datetime
+from unittest.mock import AsyncMock, Mock
 
 import home_assistant_intents
 import pytest
@@ -144,6 +145,8 @@ async def test_every_language_can_word_every_answer(code):
     assert await kitchen.ask("qq 5 zz")
     assert "tea" in skill.timer_ended(timer, 0)
     assert skill.timer_ended(timer, 90) != skill.timer_ended(timer, 0) or code != "de"
+    skill._language.stations, kitchen.music = ["Radio 1"], Mock(play=AsyncMock())
+    assert skill._language.spoken("Radio 1").startswith("radio ")
     for name in sorted(skills._INTENTS, key=lambda name: ("Cancel" in name, name)):
         slots = {"minutes": 5, "volume_level": 50, "volume_step": "up"}
         intent = Intent(name, slots, {slot: str(value) for slot, value in slots.items()})

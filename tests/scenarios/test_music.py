@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from tests.kitchen import CANNOT_HELP, typed_pipeline
 from tests.radio import band, encode, tune
 from tests.stage import (
     Scripted,
@@ -154,3 +155,59 @@ def test_talk_radio_neither_wakes_it_nor_holds_a_request_open(play):
     assert run.outcomes == ["ok", "no_speech"]
     assert run.values("utterance", "end")[0] < at + 0.8 + length("lamp") + 1.2
     assert run.values("music", "t")[1] > at + 17
+
+
+STATIONS = ["BBC Radio 4", "BBC Radio 5", "Jazz FM", "Café del Mar"]
+
+
+def after_saying(tmp_path, *texts, language="en", stations=STATIONS):
+    """The answers, and what the music did."""
+
+    def ask_for(text):
+        return lambda daemon: setattr(backend._transcriber, "text", text) or daemon.wake()
+
+    soundfile.write(path := tmp_path / "a.wav", tune(8), RATE)
+    chosen = [f'music.stations."{name}"={path}' for name in stations]
+    backend = typed_pipeline(*chosen, f"pipeline.language={language}")
+    beside = timed(*((1 + 2 * n, ask_for(text)) for n, text in enumerate(texts)))
+    run = perform(scene(1 + 2 * len(texts)), *chosen, backend=backend, beside=beside)
+    changes = [(e["state"], e["source"]) for e in run.named("music") if "source" in e]
+    return run.values("reply", "text"), changes
+
+
+@pytest.mark.parametrize(
+    ("text", "station"),
+    [
+        ("Play BBC Radio 5.", "BBC Radio 5"),
+        ("play radio four", "BBC Radio 4"),
+        ("Could you put on some jazz, please?", "Jazz FM"),
+        ("Play cafe dell mar", "Café del Mar"),
+        ("Turn on the radio", "BBC Radio 4"),
+        ("Play BBC Radio 6", None),
+        ("Play BBC Radio six", None),
+        ("Play a game with me", None),
+        ("Carry on", None),
+        ("Pause", None),
+    ],
+)
+def test_a_station_is_played_by_its_name(tmp_path, text, station):
+    expected = ([f"Playing {station}."], [("playing", station)]) if station else ([CANNOT_HELP], [])
+    assert after_saying(tmp_path, text) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "texts"),
+    [
+        ("en", ["Play Jazz FM", "Pause.", "Carry on."]),
+        ("de", ["Spiele Jazz FM", "Pause", "Weiter"]),
+    ],
+)
+def test_pause_and_carry_on(tmp_path, language, texts):
+    answers, states = after_saying(tmp_path, *texts, language=language)
+    assert (len(answers), [state for state, _ in states]) == (1, ["playing", "paused", "playing"])
+
+
+def test_a_skill_says_why_there_is_no_music(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "/nowhere")
+    answers, _ = after_saying(tmp_path, "Play Jazz FM", "Pause the music")
+    assert answers == ["I can't play Jazz FM: ffmpeg is not installed.", "Nothing is playing."]

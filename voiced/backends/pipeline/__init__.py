@@ -53,7 +53,7 @@ class Pipeline(Backend):
         pipeline = settings.pipeline
         self._transcriber: Transcriber = _home_of(pipeline.stt).Transcriber(settings, emit)
         self._synthesizer: Synthesizer = _home_of(pipeline.tts).Synthesizer(settings, emit)
-        self._skills = Skills(pipeline.language)
+        self._skills = Skills(pipeline.language, list(settings.music.stations))
         self._responders: list[Responder] = [self._skills]
         if pipeline.command:
             self._responders.insert(0, Script(pipeline.command))

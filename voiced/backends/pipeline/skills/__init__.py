@@ -1,28 +1,29 @@
-"""What voiced answers by itself: timers, the time, the date, the volume and the last answer."""
+"""What voiced answers by itself: timers, music, the time and date, the volume, the last answer."""
 
 import asyncio
 import math
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from datetime import timedelta
 
-from voiced.backends.pipeline.skills import timers
+from voiced.backends.pipeline.skills import music, timers
 from voiced.backends.pipeline.skills.language import Intent, Language
 from voiced.backends.pipeline.skills.phrases import Phrases
 from voiced.backends.pipeline.stages import RESPOND, Declined, Question
 from voiced.backends.protocol import BackendError, Host, Timer
 from voiced.errors import VoicedError
+from voiced.events import Player
 from voiced.tasks import local_time
 
 _INTENTS = {
     "HassGetCurrentTime", "HassGetCurrentDate", "HassNevermind", "HassSetVolume",
-    "HassSetVolumeRelative", *timers.INTENTS,
+    "HassSetVolumeRelative", *timers.INTENTS, *music.INTENTS,
 }  # fmt: skip
 _STEP = 10  # per cent of the volume
 
 
 class Skills:
-    def __init__(self, language: str | None) -> None:
-        self._language = Language(language, _INTENTS)
+    def __init__(self, language: str | None, stations: Sequence[str]) -> None:
+        self._language = Language(language, _INTENTS, stations)
         self._language.understand("set a timer for five minutes")  # it builds its tables now
         self._host: Host | None = None
         self._timers = timers.TimerSkill(self._language)
@@ -52,9 +53,10 @@ class Skills:
         if not self._host:
             return None
         timers = *self._host.timers.pending(), *self._host.timers.just_rang()
-        return self._language.phrases(
-            [timer.name.casefold() for timer in timers], self._timers.is_asking
-        )
+        unlikely = set() if self._timers.is_asking else {"Detail"}
+        if self._host.hub.status.music.state is Player.IDLE:
+            unlikely |= music.PLAYER_INTENTS if self._language.stations else music.INTENTS
+        return self._language.phrases([timer.name.casefold() for timer in timers], unlikely)
 
     def cannot_help(self) -> str:
         return self._language.apology("no_intent")
@@ -81,6 +83,8 @@ class Skills:
                 )
             case "HassNevermind":
                 return ""
+            case name if name in music.INTENTS:
+                return await music.act(host, intent, self._language)
             case "Repeat":
                 self._timers.await_detail(unfinished)
                 return question.earlier[-1].answer if question.earlier else self._tell("Repeat")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import home_assistant_intents
 import jinja2
 import yaml
 from hassil import Intents, Sentence, merge_dict
+from hassil.numbers import get_rbnf_engine
 from hassil.recognize import RecognizeResult, recognize_ranked
 
 from voiced.backends.pipeline.skills.phrases import Naming, Phrases, Place, Templates, keeps_numbers
@@ -37,7 +38,7 @@ class Intent:
 
     @property
     def is_vague(self) -> bool:
-        """It may not be about a timer at all."""
+        """It may not be about a timer, or about music, at all."""
         return "vague" in self.slots
 
     def span(self, prefix: str = "") -> float:
@@ -45,9 +46,10 @@ class Intent:
 
 
 class Language:
-    def __init__(self, language: str | None, intents: set[str]) -> None:
+    def __init__(self, language: str | None, intents: set[str], stations: Sequence[str]) -> None:
         """It understands only `intents`, and none in a language that nobody has written down."""
         self.code = _known(language or "en")
+        self.stations = stations
         data = home_assistant_intents.get_intents(self.code or "en") or {}
         theirs = {name: data["intents"][name] for name in intents & data["intents"].keys()}
         data["intents"] = theirs if self.code else {}
@@ -58,9 +60,22 @@ class Language:
         self._respellings = {r"\[[^]]*\]|[\"“”]": " "} | ours.pop("respellings", {})
         self.usual_names = [name.strip() for name in ours.pop("usual_names", "").split(",")]
         data["lists"]["usual_name"] = {"values": self.usual_names}
+        data["lists"]["station"] = {"values": [*filter(None, map(self.spoken, stations))]}
         self._macros = ours.pop("macros", "")
         merge_dict(data, ours if self.code else {"responses": ours["responses"]})
         self._intents, self._responses = Intents.from_dict(data), data["responses"]
+
+    def spoken(self, name: str) -> str:
+        """Only its words, with any numbers in letters."""
+
+        def spell(digits: re.Match[str]) -> str:
+            try:
+                speller = get_rbnf_engine(language_family(self.code))
+                return f" {speller.format_number(int(digits[0])).text} "
+            except ValueError:
+                return digits[0]
+
+        return " ".join(re.findall(r"[\w']+", re.sub(r"\d{1,9}", spell, name).casefold()))
 
     def understand(self, text: str) -> list[Intent]:
         """What it can mean, the likeliest first."""
@@ -84,17 +99,17 @@ class Language:
             intent for intent in map(_intent, results) if self._is_name(intent.slots.get("name"))
         ]
 
-    def phrases(self, names: Sequence[str], with_details: bool) -> Phrases:
-        """All that it understands, given the `names` of the timers that there are."""
+    def phrases(self, names: Sequence[str], but: Set[str]) -> Phrases:
+        """All that it understands `but` some intents, given the `names` of the timers."""
 
         def includes(text: str, heard: str) -> bool:
             return keeps_numbers(text, heard) and any(
                 not each.is_vague or each.slots.get("name") in (None, *names)
                 for each in self.understand(text)
-                if each.name != "Detail" or with_details
+                if each.name not in but
             )
 
-        starts = [self._starts[False], *[self._starts[True]] * with_details]
+        starts = [self._starts[False], *[self._starts[True]] * ("Detail" not in but)]
         return Phrases.starting(starts, names, includes)
 
     @cached_property
@@ -154,5 +169,7 @@ def _intent(result: RecognizeResult) -> Intent:
     is_theirs = "slot_combination" in (result.intent_metadata or {})
     if is_theirs and "name" in slots and result.intent.name == "HassTimerStatus":
         slots["vague"] = 1  # in French, "how long to boil an egg" fits
+    if is_theirs and result.intent.name in ("HassMediaPause", "HassMediaUnpause"):
+        slots["vague"] = 1
     words = {e.name: (e.text or str(e.value)).strip() for e in result.entities_list}
     return Intent(result.intent.name, dict(slots), words, result.response or "default")

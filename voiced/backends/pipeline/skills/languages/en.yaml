@@ -1,5 +1,5 @@
 # Added to Home Assistant's English, in hassil's syntax. A request with the slot `vague` does not
-# mention a timer, so it is for the chat model unless there is one that it can mean.
+# mention a timer or music, so it is for the chat model unless there is some that it can mean.
 
 skip_words: [
   ok, okay, hey, um, uh, oh, so, just, now, right now, actually, quickly, thanks, thank you, kindly,
@@ -112,6 +112,8 @@ expansion_rules:
   bit: "[a (bit|little [bit]|notch|touch|lot|tad)|slightly|much|even|some] [more]"
   percent: "([ ]%| percent| per cent)"
   to_level: "[set|change|have|make|adjust|<turn>|drop|raise|lower|increase|decrease|reduce] [up|down] <volume> [up|down] [to|at|on] [level|about]"
+  music: "[the|some|my|that|this] (music|radio|song|track|stream|station|playback|podcast)"
+  play: "(play [me|us]|put on|turn on|start [playing]|switch (on|to)|change to|tune [in] to|listen to|[let me|i want to] hear|can (i|we) (have|hear))"
   complaint: "(i (can't|cannot|can barely|can hardly) hear you|[it's|that's|you're] too (loud|quiet))"
   that: "(that|it|this|yourself|what you said|(that|the|your) last (bit|part|thing|answer|one) [you said]|(the|your) answer)"
 
@@ -238,6 +240,26 @@ intents:
           - "[for|make it] [about] <span>"
           - "[<the>] (<name>|<its_span>) [one|<timer>]"
 
+  HassMediaSearchAndPlay:
+    data:
+      - sentences:
+          - "<play> [the|some|my] {station:search_query} [station|on the radio]"
+          - "(put|turn|switch) [the|some] {station:search_query} on"
+          - "(<play> <music>|(put|turn|switch) <music> on)"
+        metadata: {preferred: true}
+      - sentences: ["<play> [the|some|my] {search_query} [station|on the radio]"]
+        metadata: {unguided: true}
+  HassMediaPause:
+    data:
+      - sentences: ["(pause|stop|hold|kill|cut) <music>", "(turn|switch|shut) (off <music>|<music> off)", "<music> off", "stop playing [<music>]"]
+      - sentences: ["pause [it|that|this]", "(turn|switch) (it|that) off"]
+        slots: {vague: 1}
+  HassMediaUnpause:
+    data:
+      - sentences: ["(resume|unpause|continue|carry on [with]|keep) [playing] <music>", "(put|turn) <music> back on"]
+      - sentences: ["(resume|unpause|continue|carry on|go on) [playing] [it]", "(play [it]|keep (going|playing))"]
+        slots: {vague: 1}
+
   HassGetCurrentTime:
     data:
       - sentences:
@@ -306,6 +328,8 @@ responses:
     timer_not_found: "I couldn't find that timer."
     timer_limit: "Sorry, that's more than my timers can do."
     how_long: "For how long?"
+    no_music: "Nothing is playing."
+    not_played: "I can't play {{ slots.station }}: {{ slots.reason }}."
     multiple_timers_matched: >-
       {% for timer in slots.timers %}{{ "Which one:" if loop.first else ", or" }}
       the {{ span(timer.seconds, "") if timer.name and slots.timers | selectattr("name", "eq", timer.name) | list | length > 1 }}
@@ -323,6 +347,7 @@ responses:
     HassDecreaseTimer: {default: "Took off {{ span(slots.span) | trim }}. That leaves {{ span(slots.timer.total_seconds_left) | trim }}."}
     HassPauseTimer: {default: "Paused the {{ called(slots.timer) }}."}
     HassUnpauseTimer: {default: "Resumed the {{ called(slots.timer) }}."}
+    HassMediaSearchAndPlay: {default: "Playing {{ slots.station }}."}
     TimerEnded:
       default: "Your {{ called(slots.timer) }} is done."
       late: >-

@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from tests.process import Voiced, patched, speech
+from tests.process import Voiced, cli, patched, speech
+from tests.radio import band, encode
 from tests.room import DEVICE, Room
 from tests.stage import clip, find
 
@@ -156,3 +157,24 @@ def test_a_reply_is_interrupted_with_echo_on(tmp_path):
         assert voiced.expect("turn")["outcome"] == "no_speech"
         assert voiced.values("barge_in", "mode") == ["wake"]
         assert not room.heard(start + 2).any()
+
+
+@pytest.mark.alone
+def test_turns_go_on_over_music_with_no_underflow_and_a_stalled_stream_delays_none(radio):
+    encode(band(40) / 2, radio.folder / "a.mp3")
+    with Room(echo=1.0) as room, Voiced(room.env) as voiced:
+        voiced.expect("ready")
+        assert cli(room, "ctl", "music", f"{radio.url}/a.mp3").returncode == 0
+        (radio.folder / "b.mp3").write_bytes(b"ID3\0")
+        radio.faults = ["stall"]
+        with subprocess.Popen(
+            ["voiced", "ctl", "music", f"{radio.url}/b.mp3"], env=room.env
+        ) as ctl:
+            time.sleep(2)
+            for _ in range(2):
+                room.say(speech("alexa", "lamp"))
+                assert voiced.expect("turn")["outcome"] == "ok"
+            ctl.kill()
+        room.say(speech("stop"))
+        voiced.expect("music", state="idle")
+        assert [entry for entry in voiced.events if entry.get("level") != "info"] == []

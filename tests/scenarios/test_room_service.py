@@ -7,14 +7,16 @@ import stat
 import subprocess
 import time
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
 from tests.process import Voiced, cli, patched, speech, until
+from tests.radio import encode
 from tests.room import DEVICE, Room
-from tests.stage import SPEECH, clip, find
+from tests.stage import SPEECH, clip, find, pitch, sine
 
 HANG = """
     import time
@@ -161,3 +163,31 @@ def test_a_bug_in_a_callback_is_not_taken_for_an_unplug(method):
         cli(room, "ctl", "play", SPEECH / "story.flac")
         assert "ZeroDivisionError" in voiced.expect("crashed")["traceback"]
         assert (voiced.wait(), voiced.named("device_lost")) == (1, [])
+
+
+def test_ctl_plays_a_file_or_a_station_and_says_why_not(tmp_path, radio):
+    def music(*args):
+        result = cli(room, "ctl", *args)
+        status = json.loads(cli(room, "ctl", "status", "--json").stdout)
+        return result.stderr.strip() or tuple(status["music"].values())
+
+    path = encode(sine(500, 20), tmp_path / "a song.m4a")
+    station = f'--set=music.stations."Jazz FM"={radio.url}/b.mp3'
+    encode(sine(700, 20), tmp_path / "b.mp3")
+    with Room() as room, Voiced(room.env, station) as voiced:
+        voiced.expect("ready")
+        assert music("pause") == "error: there is no music"
+        assert music("music", path) == ("playing", "a song.m4a")
+        assert pitch(room.heard(room.now() - 0.1)) == pytest.approx(500, abs=20)
+        assert "HTTP 404" in music("music", f"{radio.url}/gone")
+        assert "No such file" in music("music", tmp_path / "gone.mp3")
+        assert "is not a file" in music("music", tmp_path)
+        assert "(Jazz FM)" in music("music", "rock")
+        assert "only http and https" in music("music", f"file://{path}")
+        assert music("pause") == ("paused", "a song.m4a")
+        assert music("resume") == ("playing", "a song.m4a")
+        assert music("music", "jazz", "fm") == ("playing", "Jazz FM")
+        assert music("stop") == ("idle", None)
+        assert (
+            Path(f"/proc/{voiced.process.pid}/task/{voiced.process.pid}/children").read_text() == ""
+        )

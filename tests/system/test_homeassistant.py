@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 
 from tests.process import speech, until
 from tests.radio import band, encode
-from tests.stage import sine
+from tests.stage import pitch, sine
 from tests.system.homeassistant import HERE, HomeAssistant
 from voiced.audio.frames import RATE, decibels
 from voiced.models.catalogue import stock_micro
@@ -119,7 +120,7 @@ def test_a_question_that_gets_no_answer_ends_and_holds_nothing_up(box, home, roo
             until(lambda: box.status()["state"] == "PLAYBACK", 30, box.recent_log)
             box.run("voiced ctl stop")
         assert "No answer" in str(asked.exception(30))
-    box.run("voiced ctl unmute")
+    box.run("voiced ctl unmute; sleep 1")  # for the echo of the question
     turn_on_the_lamp(box, home, room)
 
 
@@ -153,17 +154,24 @@ def test_music_ducks_for_a_request_and_comes_back(box, home, room, radio):
         until(lambda state=state: home.state("media_player.") == state)
 
 
-def test_three_announcements_sent_at_once_are_all_played(box, home, radio):
-    encode(sine(500, 1), radio / "a.mp3")
-    clip = {"media_content_id": f"{RADIO}/a.mp3", "media_content_type": "music", "announce": True}
-    step = {
-        "action": "media_player.play_media",
-        "data": clip | {"entity_id": home.entity("media_player.")},
-    }
-    before = box.status()["counters"]
-    home.websocket("execute_script", sequence=[step] * 3)
-    until(lambda: box.status()["counters"]["turns"] == before["turns"] + 3, 30, box.recent_log)
-    assert box.status()["counters"]["failed"] == before["failed"], box.recent_log()
+@pytest.mark.parametrize("how", [{"announce": True}, {"enqueue": "add"}])
+def test_three_clips_in_a_queue_are_all_played(box, home, room, radio, how):
+    def clip(hertz):
+        encode(sine(hertz, 2), radio / f"{hertz}.mp3")
+        media = {"media_content_id": f"{RADIO}/{hertz}.mp3", "media_content_type": "music"}
+        return {"action": "media_player.play_media", "data": media | how | {"entity_id": player}}
+
+    player, gap = home.entity("media_player."), [{"delay": 0.3}] * ("announce" in how)
+    script, start = (
+        [step for hertz in (400, 500, 600, 700) for step in (clip(hertz), *gap)],
+        room.now(),
+    )
+    home.websocket("execute_script", sequence=script)
+    until(lambda: room.now() > start + 13)
+    seconds = room.heard(start)[: 13 * RATE].reshape(-1, RATE)
+    assert [*dict.fromkeys(map(pitch, filter(np.any, seconds)))] == pytest.approx(
+        [400, 500, 600, 700], abs=5
+    )
 
 
 def test_its_speech_comes_as_wav(box, home, room):
@@ -194,6 +202,7 @@ def test_volume_steps_and_how_it_listens(box, home, room):
 def test_a_model_that_it_offers_becomes_the_wake_word(box, home, room):
     home.call("select/select_option", "wake_word", option="Hello Luna")
     until(lambda: box.status()["wake_words"] == ["luna"], 15, box.recent_log)
+    time.sleep(1)
     assert box.expect_turn(lambda: room.say(speech("nabu", "lamp")))["outcome"] == "ok"
     assert home.state("select.", "wake_word") == "Hello Luna"
     home.call("select/select_option", "wake_word", option="Alexa")

@@ -3,7 +3,6 @@
 import re
 import zlib
 from collections.abc import Iterable
-from functools import partial
 from typing import Any, get_args
 
 from aioesphomeapi import MediaPlayerEntityFeature, VoiceAssistantFeature
@@ -17,7 +16,7 @@ from voiced.events import Player, State, Status
 from voiced.hearing.wake import DEFAULT_SENSITIVITY
 from voiced.settings.schema import DULLEST, KEENEST, Mode
 
-MUTE, SPEAKER, STATUS, BARGE_IN, TYPED_WORD, TYPED_SENSITIVITY, SPEECH_FORMAT = range(1, 8)
+MUTE, SPEAKER, STATUS, BARGE_IN, TYPED_WORD, TYPED_SENSITIVITY = range(1, 7)
 
 
 def hello(identity: Identity) -> Any:
@@ -52,7 +51,7 @@ def listing(words: WakeWords) -> list[Any]:
     sliders = {slider_key(word): phrase for word, phrase in words.phrases().items()}
     return [
         api.ListEntitiesSwitchResponse(**_named(MUTE, "Mute"), icon="mdi:microphone-off"),
-        *_players(),
+        _speaker(),
         api.ListEntitiesTextSensorResponse(
             **_named(STATUS, "Status"), entity_category=api.ENTITY_CATEGORY_DIAGNOSTIC
         ),
@@ -80,7 +79,7 @@ def states(host: Host, words: Iterable[str]) -> list[Any]:
     player = {"state": _player_state(status), "volume": status.volume, "muted": not status.volume}
     return [
         api.SwitchStateResponse(key=MUTE, state=status.muted),
-        *(api.MediaPlayerStateResponse(key=key, **player) for key in (SPEAKER, SPEECH_FORMAT)),
+        api.MediaPlayerStateResponse(key=SPEAKER, **player),
         api.TextSensorStateResponse(key=STATUS, state=status.summary[:255]),
         api.SelectStateResponse(key=BARGE_IN, state=settings.barge_in.mode),
         api.TextStateResponse(key=TYPED_WORD, state=typed),
@@ -95,31 +94,21 @@ def states(host: Host, words: Iterable[str]) -> list[Any]:
     ]
 
 
-def _players() -> list[Any]:
-    """Home Assistant sends all for a player that names a format through its proxy, which keeps only
-    two URLs. But it takes its speech's format from any player, even a disabled one. With WAV and
-    no rate named, it passes that on unconverted, and so at once."""
+def _speaker() -> Any:
     can = MediaPlayerEntityFeature
     features = (
         can.PLAY_MEDIA | can.BROWSE_MEDIA | can.MEDIA_ANNOUNCE | can.MEDIA_ENQUEUE
         | can.CLEAR_PLAYLIST | can.PLAY | can.PAUSE | can.STOP
         | can.VOLUME_SET | can.VOLUME_STEP | can.VOLUME_MUTE
     )  # fmt: skip
+    # With no rate named, Home Assistant passes its speech on unconverted, and so at once. With no
+    # format for music, it leaves that out of its proxy, which keeps only two URLs.
     wav = api.MediaPlayerSupportedFormat(
         format="wav", purpose=api.MEDIA_PLAYER_FORMAT_PURPOSE_ANNOUNCEMENT
     )
-    player = partial(
-        api.ListEntitiesMediaPlayerResponse, feature_flags=features, supports_pause=True
+    return api.ListEntitiesMediaPlayerResponse(
+        **_named(SPEAKER, "Speaker"), feature_flags=features, supported_formats=[wav]
     )
-    return [
-        player(**_named(SPEAKER, "Speaker")),
-        player(
-            **_named(SPEECH_FORMAT, "Speech format"),
-            supported_formats=[wav],
-            disabled_by_default=True,
-            entity_category=api.ENTITY_CATEGORY_DIAGNOSTIC,
-        ),
-    ]
 
 
 def _named(key: int, name: str) -> dict[str, Any]:

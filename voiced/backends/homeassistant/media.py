@@ -15,7 +15,6 @@ from voiced.tasks import running
 
 STAGE = "media"
 _LARGEST_HELD = 16 << 20  # bytes
-_READ_AHEAD = 4 << 20
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=5)  # the turn's own bounds catch a stall
 
 
@@ -69,7 +68,7 @@ async def _by_itself(url: str) -> AsyncGenerator[Sound, None]:
     try:
         async with (
             aiohttp.ClientSession(
-                timeout=_TIMEOUT, auto_decompress=False, read_bufsize=_READ_AHEAD // 2
+                timeout=_TIMEOUT, auto_decompress=False, read_bufsize=_LARGEST_HELD // 2
             ) as session,
             session.get(url, headers={"Accept-Encoding": "identity"}) as response,
             aclosing(_decode(response)) as sounds,

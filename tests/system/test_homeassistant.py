@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -29,10 +28,10 @@ log.transcripts = true
 def home(box, assistant, tmp_path_factory):
     box.ensure_deployed()
     box.configure(SETTINGS)
-    folder, model = tmp_path_factory.mktemp("home"), stock_micro()["okay_nabu"]
+    folder, model = tmp_path_factory.mktemp("home"), stock_micro()["hey_jarvis"]
     (offers := folder / "custom_wake_words").mkdir()
     shutil.copy(model.with_suffix(".tflite"), offers / "luna.tflite")
-    (offers / "luna.json").write_text(model.read_text().replace("Okay Nabu", "Hello Luna"))
+    (offers / "luna.json").write_text(model.read_text().replace("Hey Jarvis", "Hello Luna"))
     home = HomeAssistant(box, folder)
     home.start()
     try:
@@ -202,8 +201,7 @@ def test_volume_steps_and_how_it_listens(box, home, room):
 def test_a_model_that_it_offers_becomes_the_wake_word(box, home, room):
     home.call("select/select_option", "wake_word", option="Hello Luna")
     until(lambda: box.status()["wake_words"] == ["luna"], 15, box.recent_log)
-    time.sleep(1)
-    assert box.expect_turn(lambda: room.say(speech("nabu", "lamp")))["outcome"] == "ok"
+    assert box.expect_turn(lambda: room.say(speech("jarvis", "lamp")))["outcome"] == "ok"
     assert home.state("select.", "wake_word") == "Hello Luna"
     home.call("select/select_option", "wake_word", option="Alexa")
     until(lambda: box.status()["wake_words"] == ["alexa"])

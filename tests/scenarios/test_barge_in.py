@@ -240,7 +240,7 @@ def test_the_filter_is_kept_across_a_long_silence_with_drift_and_a_change_of_set
         overhear(daemon, lambda heard: left.append(heard.frame))
 
     def change_settings(daemon):
-        daemon._preferences.adopt(settings(LEVEL, "audio.echo_tail=0.3"))
+        daemon.preferences.adopt(settings(LEVEL, "audio.echo_tail=0.3"))
 
     def say(daemon):
         return daemon.announce(sounds(STORY))

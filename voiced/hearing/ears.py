@@ -11,6 +11,7 @@ from voiced.audio.tape import Lane, Tape
 from voiced.events import DelayLearnt, Emit
 from voiced.hearing.background import Background
 from voiced.hearing.completion import CompletionModel
+from voiced.hearing.doze import Doze
 from voiced.hearing.echo import EchoCanceller, speex
 from voiced.hearing.echo.delay import Delay
 from voiced.hearing.heard import Cue, Heard
@@ -52,7 +53,7 @@ class Ears:
         self._completion, self._health = completion, MicrophoneHealth(emit)
         self._noise, self._canceller, self._onset = NoiseFloor(), EchoCanceller(), Onset()
         self._notch, self._hum, self._delay = BeepNotch(), AboveHum(), Delay()
-        self._background = Background(in_background)
+        self._background, self._doze = Background(in_background), Doze()
         self._in_background, self._emit = in_background, emit
         self._speech: SpeechDetector | None = None
         self._index = -1
@@ -77,8 +78,17 @@ class Ears:
             self._words.forget()
             self._background.forget()
             self._onset.reset()
+            self._doze.rouse()
         self._index = frame.index
+        if want is not Want.CUE or frame.time < tape.ends_at:
+            self._doze.rouse()
+        elif self._doze.skips(frame):
+            return Heard(frame, frame.samples, self.level, self.level, frozenset(), False)
+        for earlier in self._doze.lead_in():
+            self._attend(earlier, tape, want)
+        return self._attend(frame, tape, want)
 
+    def _attend(self, frame: Frame, tape: Tape, want: Want) -> Heard:
         heard, played = self._apart_from_own_sound(frame, tape, want)
         if want is Want.CUE:
             self._background.add(heard)

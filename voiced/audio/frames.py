@@ -46,12 +46,14 @@ class Framer:
         self._size = size
         self.rest = silence(0)
 
-    def push(self, block: Samples) -> Samples:
-        """The pieces that `block` completes, one to a row."""
+    def push(self, block: Samples) -> list[Samples]:
+        """The pieces that `block` completes."""
+        if len(block) == self._size and not len(self.rest):
+            return [block]
         samples = np.concatenate([self.rest, block])
         whole = len(samples) - len(samples) % self._size
         self.rest = samples[whole:]
-        return samples[:whole].reshape(-1, self._size)
+        return list(samples[:whole].reshape(-1, self._size))
 
 
 def silence(count: int) -> Samples:
@@ -65,13 +67,13 @@ def mono(rows: Samples) -> Samples:
 
 def within_full_scale(samples: Samples) -> Samples:
     """For audio from outside. One wild sample would stay in a filter's or a model's state."""
-    if np.abs(samples).max(initial=0) <= 1:
+    if np.vdot(samples, samples) <= 1 or np.abs(samples).max() <= 1:  # the first is quicker
         return samples
     return np.nan_to_num(samples).clip(-1, 1)
 
 
 def rms(samples: Samples) -> float:
-    return math.sqrt(float(samples @ samples) / len(samples)) if len(samples) else 0.0
+    return math.sqrt(float(samples.dot(samples)) / len(samples)) if len(samples) else 0.0
 
 
 def decibels(gain: float) -> float:

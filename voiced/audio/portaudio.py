@@ -122,9 +122,10 @@ class Wish:
         return f"the {self.side} of {self.device.name}"
 
     def _formats(self) -> Iterator[Format]:
+        # A wide format may not fit on the bus, and converting the speaker's silence is dear.
+        dtypes = ("int16", "float32") if self.side == "speaker" else ("float32", "int16")
         for rate in dict.fromkeys([*self.rates, self.device.rate, *_USUAL_RATES]):
-            yield Format(rate)
-            yield Format(rate, "int16")  # a wider one may not fit on the bus
+            yield from (Format(rate, dtype) for dtype in dtypes)
         if address := alsa.address(self.device.name):
             yield Format(48_000, "int16", f"plughw:{address}")
             # HDMI takes only IEC958 frames, which the configuration of a card's first device makes.

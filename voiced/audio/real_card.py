@@ -14,16 +14,16 @@ from voiced.audio import alsa, portaudio
 from voiced.audio.capture import DeviceLost, Microphone
 from voiced.audio.card import LOOK_IN_DMESG, DeviceBusy, DeviceUnusable, NoDevice
 from voiced.audio.devices import Device, choose_microphone, choose_speaker
-from voiced.audio.frames import FRAME_SECONDS, RATE
+from voiced.audio.frames import FRAME_SECONDS, RATE, silence, to_pcm16
 from voiced.audio.mixer import Mixer
 from voiced.audio.portaudio import Format, Wish
 from voiced.events import Emit, Problem, SpeakerChanged, Trouble
 from voiced.settings import schema
 
-_OUTPUT_BLOCK, _OUTPUT_BUFFER = 0.02, 0.04
+_OUTPUT_BLOCK, _OUTPUT_BUFFER = 0.04, 0.04
 _MOST_REAL_CHANNELS = 16  # ALSA's converting plugins claim 32 or more
-_WATCH_SECONDS = 0.25
-_FULL_SCALE = {"float32": np.float32(1), "int16": np.float32(32767)}
+_WATCH_SECONDS = 0.5
+_FULL_SCALE = np.float32(32767)
 
 
 class RealCard:
@@ -81,7 +81,7 @@ class RealCard:
             for node, (inode, device) in self._in_use.items():
                 if inode is None or _inode(node) != inode:  # a quick replug reuses the name
                     self._microphone.on_end(DeviceLost("unplugged", device))
-            if not self._ideal and tick % 8 == 0 and _all_nodes() != present:
+            if not self._ideal and tick % 4 == 0 and _all_nodes() != present:
                 reopen()
 
     def _remember(self, devices: list[Device], source: Device, sink: Device | None) -> None:
@@ -116,7 +116,9 @@ class RealCard:
 
         def on_block(data: Any, count: int, times: Any, status: Any) -> None:
             # `times` can be far out through ALSA's plugins, and `SampleClock` has no need of it.
-            samples = np.frombuffer(data, form.dtype)[channel::channels] / _FULL_SCALE[form.dtype]
+            samples = np.frombuffer(data, form.dtype)[channel::channels]
+            if form.dtype == "int16":
+                samples = samples / _FULL_SCALE
             microphone.on_block(samples, time.monotonic() - count / rate, status.input_overflow)
 
         wish = Wish(device, "microphone", channels, [RATE, 48_000], timing)
@@ -138,11 +140,9 @@ class RealCard:
             ahead = times.outputBufferDacTime - times.currentTime
             if not 0 < ahead < 1:  # stream times stay at zero through some of ALSA's plugins
                 ahead = latency
-            out = np.frombuffer(data, form.dtype).reshape(count, channels)
-            block = out if form.dtype == "float32" else np.empty(out.shape, np.float32)
-            mixer.fill(block, time.monotonic() + ahead, status.output_underflow)
-            if block is not out:
-                out[:] = block * _FULL_SCALE[form.dtype]
+            block = silence(count * channels)
+            mixer.fill(block.reshape(count, -1), time.monotonic() + ahead, status.output_underflow)
+            data[:] = to_pcm16(block) if form.dtype == "int16" else block.tobytes()
 
         # Some speakerphones accept 16 kHz and then play it at 48.
         wish = Wish(

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from voiced.audio.frames import RATE, Samples, silence
 from voiced.audio.resample import REACH, interpolate
 
-_BLOCKS = 300  # six seconds
+_BLOCKS = 300  # six seconds or more
 _MARGIN = 128  # at 16 kHz: the resampler's output is inexact this near its ends
 
 

@@ -10,27 +10,30 @@ class Inbox:
 
     def __init__(self, queue: asyncio.Queue[Frame | None]) -> None:
         self._queue = queue
+        self._events: tuple[asyncio.Event, ...] = ()
         self._watchers: dict[asyncio.Event, asyncio.Task[None]] = {}
 
     async def next(self, *events: asyncio.Event) -> Frame | None:
         """The next frame, or None as soon as one of `events` is set."""
-        self._watch(set(events))
+        if events != self._events:
+            self._watch(events)
         if not self._queue.empty():
             await asyncio.sleep(0)  # `get` does not yield while frames wait
-        while not any(event.is_set() for event in events):
+        while not any(map(asyncio.Event.is_set, events)):
             if frame := await self._queue.get():
                 return frame
         return None
 
     async def aclose(self) -> None:
         watchers = list(self._watchers.values())
-        self._watch(set())
+        self._watch(())
         await asyncio.gather(*watchers, return_exceptions=True)
 
-    def _watch(self, events: set[asyncio.Event]) -> None:
+    def _watch(self, events: tuple[asyncio.Event, ...]) -> None:
+        self._events = events
         for event in self._watchers.keys() - events:
             self._watchers.pop(event).cancel()
-        for event in events - self._watchers.keys():
+        for event in set(events) - self._watchers.keys():
             self._watchers[event] = asyncio.create_task(self._nudge_on(event))
 
     async def _nudge_on(self, event: asyncio.Event) -> None:

@@ -290,7 +290,7 @@ class Machine:
                 raise microphone.failure or DeviceLost("it sends no audio")
             if self._state is not IDLE:
                 self._obey()
-            if any(event.is_set() for event in events):
+            if any(map(asyncio.Event.is_set, events)):
                 return None
             if watchdog.expired.is_set():
                 raise Overstayed

@@ -1,0 +1,58 @@
+"""Instructions a second while idle, on Linux's own USB driver: `python -m benchmarks.instructions`.
+
+The guest's clock counts instructions, a billion to the second, so this is the same on any machine.
+"""
+
+import compileall
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from tests import guest
+from tests.process import Voiced, cpu_seconds
+from tests.usb_room import ANKER_S330, JABRA_410, UsbRoom
+
+SECONDS = 10
+EMPTY_CALLBACKS = """
+import sounddevice as sd, sys, time
+rate, nothing = int(sys.argv[1]), lambda *given: None
+with (
+    sd.RawInputStream(rate, rate * 8 // 100, 0, 1, "float32", 0.24, dither_off=True, callback=nothing),
+    sd.RawOutputStream(48_000, 3840, 0, 2, "float32", 0.24, dither_off=True, callback=nothing),
+):
+    print(flush=True)
+    time.sleep(1000)
+"""
+
+
+def millions(pid):
+    time.sleep(SECONDS)
+    before, started = cpu_seconds(pid), time.monotonic()
+    time.sleep(SECONDS)
+    return 1000 * (cpu_seconds(pid) - before) / (time.monotonic() - started)
+
+
+def in_the_guest():
+    print("| Microphone | Empty callbacks | voiced | Ratio |\n" + "|---" * 4 + "|")
+    for model, rate in (JABRA_410, 16_000), (ANKER_S330, 48_000):
+        with UsbRoom() as room:
+            room.plug(model)
+            command = [sys.executable, "-c", EMPTY_CALLBACKS, str(rate)]
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as bare:
+                bare.stdout.readline()
+                empty = millions(bare.pid)
+                bare.kill()
+            with Voiced(os.environ) as voiced:
+                voiced.expect("ready", 120)
+                ours = millions(voiced.process.pid)
+        print(f"| {rate // 1000} kHz | {empty:.1f} | {ours:.1f} | {ours / empty:.2f} |")
+
+
+if __name__ == "__main__":
+    if "guest" in sys.argv:
+        in_the_guest()
+    else:
+        compileall.compile_dir(Path(__file__).parents[1] / "voiced", quiet=2)
+        sys.exit(guest.run([sys.executable, "-m", "benchmarks.instructions", "guest"]))

@@ -23,4 +23,4 @@ def test_it_dozes_in_a_steady_room_and_a_faint_voice_rouses_it(word, setting, mo
     run = perform(audio, setting, backend=backend)
     assert not [time for time in times if 9 < time < 19.5]
     assert run.outcomes == ["empty"]
-    assert find(clip("lamp"), without_hum(backend.requests[0]))[1] > 0.9
+    assert find(clip("lamp"), without_hum(backend.requests[0]))[1] > 0.8

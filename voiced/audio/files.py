@@ -44,26 +44,34 @@ class AudioFile:
             raise VoicedError(
                 f"audio.channel is {channel}, but {path} has {channels} (the first is 0)"
             )
-        if channel is None and channels > 1 and not mix:
-            energy = sum(np.square(block, dtype=float).sum(axis=0) for block in self._read())
-            channel = int(np.argmax(energy))
+        self._is_to_choose = channel is None and channels > 1 and not mix
         self._channels = slice(None) if mix else [channel or 0]
 
-    def blocks(self, rate: int) -> Iterator[Samples]:
+    def choose_channel(self) -> None:
+        """It takes a pass over the file, so it is put off until it is needed."""
+        if self._is_to_choose:
+            energy = sum(np.square(block, dtype=float).sum(axis=0) for block in self._read())
+            self._channels, self._is_to_choose = [int(np.argmax(energy))], False
+
+    def blocks(self, rate: int, start: int = 0) -> Iterator[Samples]:
+        """From `start` seconds on."""
+        self.choose_channel()
         resampler = Resampler(self.rate, rate)
-        for block in self._read():
+        for block in self._read(start):
             yield resampler.push(block[:, self._channels].mean(axis=1))
         yield resampler.flush()
 
-    def frames(self, padding: float = 0.0) -> Iterator[Samples]:
+    def frames(self, padding: float = 0.0, start: int = 0) -> Iterator[Samples]:
         """The file as the daemon would hear it, followed by `padding` seconds of silence."""
         framer = Framer()
-        for block in self.blocks(RATE):
+        for block in self.blocks(RATE, start):
             yield from framer.push(block)
         yield from framer.push(silence(round(padding * RATE)))
 
-    def _read(self) -> Iterator[Samples]:
+    def _read(self, start: int = 0) -> Iterator[Samples]:
         with self._open() as file:
+            if start:
+                file.seek(start * self.rate)
             while len(block := file.read(_BLOCK, "float32", always_2d=True)):
                 if not np.isfinite(block).all():
                     raise VoicedError(f"{self.path} is damaged: some samples are not numbers")

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
     from voiced.audio.frames import Samples
 
 Judge: TypeAlias = Callable[[Iterator["Samples"]], Iterator[dict[str, float]]]
-"""For each frame of one file, the words to report and their scores."""
-
-_PADDING = 0.8  # a word that ends with the file is recognised just after it
+"""For each frame of one stretch of audio, the words to report and their scores."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,24 +28,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(context: Context) -> int:
     from voiced.audio.files import AudioFile, find_recordings
-    from voiced.audio.frames import FRAME_SECONDS
+    from voiced.tools.pieces import PADDING, Piece, on_all_cores, pieces_of
 
-    args, status = context.args, 0
+    args, pieces, unreadable = context.args, list[Piece](), set[Path]()
     judge = _raw_scores(context) if args.scores else _decisions(context)
+
+    def examine(piece: Piece) -> tuple[list[str], VoicedError | None]:
+        lines: list[str] = []
+        try:
+            for t, scores in piece.judged(judge, 0 if args.scores else PADDING):
+                lines += (_line(piece.file.path, t, w, scores[w], args.json) for w in scores)
+        except VoicedError as error:
+            return lines, error
+        return lines, None
+
     for path in list(find_recordings(args.paths)):
         try:
-            file = AudioFile(path, context.settings.audio.channel)
-            padding = 0 if args.scores else _PADDING
-            with progress_bar(file.seconds + padding) as bar:
-                for count, scores in enumerate(judge(file.frames(padding)), start=1):
-                    bar.update(FRAME_SECONDS)
-                    for word, score in scores.items():
-                        bar.clear()
-                        print(_line(path, count * FRAME_SECONDS, word, score, args.json))
+            pieces += pieces_of(AudioFile(path, context.settings.audio.channel))
         except VoicedError as error:
-            structlog.get_logger().error("error", message=str(error))
-            status = 1
-    return status
+            context.log.error(error)
+            unreadable.add(path)
+    with progress_bar(sum(piece.seconds for piece in pieces) + 1) as bar:
+        for piece, (lines, fault) in zip(pieces, on_all_cores(examine, pieces), strict=True):
+            bar.clear()
+            print("".join(f"{line}\n" for line in lines), end="", flush=True)
+            if fault and piece.file.path not in unreadable:
+                context.log.error(fault)
+                unreadable.add(piece.file.path)
+            bar.update(piece.seconds)
+    return int(bool(unreadable))
 
 
 def _line(path: Path, t: float, word: str, score: float, as_json: bool) -> str:

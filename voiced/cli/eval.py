@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,7 +13,6 @@ from voiced.settings import loading
 if TYPE_CHECKING:
     from voiced.tools.evaluation import Results
 
-_PADDING = 0.8
 _MOST_NOISE_FRAMES = 7500  # ten minutes
 
 
@@ -51,6 +51,7 @@ def run(context: Context) -> int:
     from voiced.audio.files import AudioFile, find_recordings
     from voiced.models.catalogue import name_of
     from voiced.tools.evaluation import Evaluation, in_noise
+    from voiced.tools.pieces import PADDING, Piece, on_all_cores, pieces_of
     from voiced.tools.plots import Curve
 
     args = context.args
@@ -62,18 +63,24 @@ def run(context: Context) -> int:
     )
     noise = list(islice(chain.from_iterable(f.frames(0.08) for f in noises), _MOST_NOISE_FRAMES))
     bed, rng = np.concatenate(noise) if noise else None, np.random.default_rng(0)
-
+    starts = {file.path: int(rng.integers(len(bed))) for file in positives if bed is not None}
     evaluation = Evaluation(word)
-    with progress_bar(sum(file.seconds for file in positives + negatives) + 1) as bar:
-        for file in positives:
-            frames = file.frames(_PADDING)
-            evaluation.add_positive(
-                frames if bed is None else in_noise(np.array([*frames]), bed, args.snr, rng)
-            )
-            bar.update(file.seconds)
-        for file in negatives:
-            evaluation.add_negative(file.frames(_PADDING), file.seconds)
-            bar.update(file.seconds)
+
+    def count(job: AudioFile | Piece) -> Counter[float]:
+        if isinstance(job, Piece):
+            return Counter(s for _, woken in job.judged(evaluation.wakes) for s in woken)
+        frames = np.array([*job.frames(PADDING)])
+        mixed = frames if bed is None else in_noise(frames, bed, args.snr, starts[job.path])
+        return Counter(chain.from_iterable(evaluation.wakes(mixed)))
+
+    jobs: list[AudioFile | Piece] = [*chain.from_iterable(map(pieces_of, negatives)), *positives]
+    with progress_bar(sum(job.seconds for job in jobs) + 1) as bar:
+        for job, wakes in zip(jobs, on_all_cores(count, jobs), strict=True):
+            if isinstance(job, Piece):
+                evaluation.add_negative(wakes, job.seconds)
+            else:
+                evaluation.add_positive(wakes)
+            bar.update(job.seconds)
     print(*_report(name_of(word), evaluation.results), sep="\n")
     if curve:
         curve.save(name_of(word), evaluation.results)

@@ -33,6 +33,9 @@ class Log:
 
         return hub.subscribe(write)
 
+    def error(self, error: Exception) -> None:
+        self.output({"event": "error", "level": "error", "message": str(error)})
+
     def _write(self, _logger: object, level: str, fields: EventDict) -> NoReturn:
         self.output({"event": fields.pop("event"), "level": level, **fields})
         raise structlog.DropEvent
@@ -46,8 +49,12 @@ def describe(entry: Entry) -> str:
     """One line for a person. Text is quoted, so it can forge no line and steer no terminal."""
     fields = {k: v for k, v in entry.items() if k not in ("event", "level", "t") and v is not None}
     if entry["event"] == "error":
-        return "error: " + "".join(c if c.isprintable() else " " for c in fields["message"])
+        return f"error: {printable(fields['message'])}"
     return " ".join([entry["event"], *(f"{key}={_quoted(value)}" for key, value in fields.items())])
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def _quoted(value: object) -> str:

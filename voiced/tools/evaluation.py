@@ -44,33 +44,27 @@ class Evaluation:
         self._name = name_of(word)
         self._keenest = WakeDetector.of(wake_models([word]), {self._name: SENSITIVITIES[-1]})
 
-    def add_positive(self, frames: Iterable[Samples]) -> None:
-        wakes = self._wakes(frames)
+    def wakes(self, frames: Iterable[Samples]) -> Iterator[list[float]]:
+        """For each frame, the sensitivities at which the daemon's own detector wakes."""
+        detectors = {s: WakeDetector([], {self._name: s}) for s in SENSITIVITIES}
+        self._keenest.reset()
+        for words in map(self._keenest.candidates, map(AboveHum().push, frames)):
+            yield [s for s, detector in detectors.items() if detector.decide(words)]
+
+    def add_positive(self, wakes: Counter[float]) -> None:
         self.results.recordings += 1
         for sensitivity in SENSITIVITIES:
             self.results.missed[sensitivity] += not wakes[sensitivity]
 
-    def add_negative(self, frames: Iterable[Samples], seconds: float) -> None:
-        for sensitivity, count in self._wakes(frames).items():
+    def add_negative(self, wakes: Counter[float], seconds: float) -> None:
+        for sensitivity, count in wakes.items():
             self.results.false[sensitivity] += count
         self.results.hours += seconds / 3600
 
-    def _wakes(self, frames: Iterable[Samples]) -> Counter[float]:
-        """The daemon's own detector at each sensitivity, all sharing one's candidates."""
-        detectors = {s: WakeDetector([], {self._name: s}) for s in SENSITIVITIES}
-        self._keenest.reset()
-        return Counter(
-            sensitivity
-            for words in map(self._keenest.candidates, map(AboveHum().push, frames))
-            for sensitivity, detector in detectors.items()
-            if detector.decide(words)
-        )
 
-
-def in_noise(word: Samples, noise: Samples, snr: float, rng: np.random.Generator) -> Samples:
-    """`word`, as frames, after 2 s of `noise`. The ratio is between the loudest frames of each."""
+def in_noise(word: Samples, noise: Samples, snr: float, start: int) -> Samples:
+    """`word`, as frames, after 2 s of `noise` from `start`. `snr` compares the loudest frames."""
     word = np.pad(word, ((round(2 / FRAME_SECONDS), 0), (0, 0)))
-    start = rng.integers(len(noise))
     bed = noise.take(np.arange(start, start + word.size), mode="wrap").reshape(-1, FRAME)
     loudest = [np.square(audio).mean(axis=1).max() + 1e-12 for audio in (word, bed)]
     mixed: Samples = word + bed * np.float32((loudest[0] / loudest[1] / 10 ** (snr / 10)) ** 0.5)

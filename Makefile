@@ -21,7 +21,8 @@ assistant: install-local
 
 demo: install
 	@mkdir -p build
-	$(BIN)/voiced replay tests/speech/demo.flac --echo-db -10 --out build/demo.wav
+	@$(BIN)/voiced replay tests/speech/demo.flac --echo-db -10 --out build/demo.wav \
+		--log-format conversation
 	@echo "What the speaker played is in build/demo.wav"
 
 test: install-dev

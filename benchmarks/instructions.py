@@ -17,10 +17,10 @@ from tests.usb_room import ANKER_S330, JABRA_410, UsbRoom
 SECONDS = 10
 EMPTY_CALLBACKS = """
 import sounddevice as sd, sys, time
-rate, nothing = int(sys.argv[1]), lambda *given: None
+rate, alike = int(sys.argv[1]), {"dither_off": True, "callback": lambda *given: None}
 with (
-    sd.RawInputStream(rate, rate * 8 // 100, 0, 1, "float32", 0.24, dither_off=True, callback=nothing),
-    sd.RawOutputStream(48_000, 3840, 0, 2, "float32", 0.24, dither_off=True, callback=nothing),
+    sd.RawInputStream(rate, rate * 8 // 100, 0, 1, "float32", 0.24, **alike),
+    sd.RawOutputStream(48_000, 3840, 0, 2, "float32", 0.24, **alike),
 ):
     print(flush=True)
     time.sleep(1000)

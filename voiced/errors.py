@@ -7,3 +7,7 @@ class VoicedError(Exception):
     def __init__(self, cause: str, fix: str | None = None) -> None:
         super().__init__(f"{cause}: {fix}" if fix else cause)
         self.cause, self.fix = cause, fix
+
+
+class Misuse(VoicedError):
+    """Of the command line."""

@@ -1,12 +1,15 @@
-"""Where voiced keeps things, and how it reads and writes them."""
+"""Where voiced keeps things, and how it reads and writes them. `voiced ctl` must start fast."""
+
+from __future__ import annotations
 
 import os
-import tempfile
-import tomllib
 from pathlib import Path
-from typing import Any
 
 from voiced.errors import VoicedError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 JOIN_THE_GROUP = "run `sudo usermod -aG voiced $USER` and log in again"
 _SIZE_LIMIT = 1 << 20
@@ -34,6 +37,8 @@ def _from_systemd(variable: str) -> Path | None:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(_SIZE_LIMIT + 1)
@@ -52,6 +57,8 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o644) -> None:
     """After a crash or a power cut, `path` holds either its old content or all of `data`."""
+    import tempfile
+
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:

@@ -1,16 +1,23 @@
 import json
+import os
 import subprocess
 import sys
+import time
 import tomllib
+from itertools import islice
 
+import numpy as np
 import pytest
 import soundfile
+import soxr
 
-from tests.stage import SPEECH, clip, find
+from tests.stage import SPEECH, clip, find, scene
 from voiced import __version__
 from voiced.cli.eval import _report
+from voiced.errors import VoicedError
 from voiced.models import store
 from voiced.tools.evaluation import SENSITIVITIES, Results
+from voiced.tools.pieces import on_all_cores
 
 DEMO = SPEECH / "demo.flac"
 
@@ -105,6 +112,8 @@ def test_detect_scores_every_frame():
         (["--foreground", "--set", 'wake.words=["siri"]'], "siri"),
         (["config", "--config", "gone.toml"], "gone.toml"),
         (["relpay"], "relpay"),
+        (["ctl", "stauts"], "stauts"),
+        (["ctl", "volume", "200"], "not from 0 to 100"),
     ],
 )
 def test_bad_input_gets_one_line(args, cause):
@@ -171,3 +180,40 @@ def test_what_goes_into_a_bug_report_holds_no_secret(command, settings):
     result = voiced(command, *(f"--set={setting}" for setting in settings + servers))
     assert "backend" in result.stdout.replace(" ", "")
     assert "sk-secret" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize(("name", "rate"), [("long.flac", 16_000), ("long.wav", 44_100)])
+def test_a_long_file_is_shared_out_and_no_word_is_lost_or_doubled_at_a_cut(tmp_path, name, rate):
+    times = [5, 239.6, 479.1, 484, 699.3]
+    audio = soxr.resample(scene(700, *((at, "alexa") for at in times)), 16_000, rate)
+    soundfile.write(path := tmp_path / name, np.stack([audio / 99, audio], axis=1), rate)
+    found = lines(voiced("detect", path, DEMO, "--json").stdout)
+    assert [e["t"] for e in found[:-2]] == pytest.approx([at + 0.85 for at in times], abs=0.15)
+    assert [e["file"] for e in found[-3:]] == [str(path), str(DEMO), str(DEMO)]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")  # of pytest's own threads
+def test_work_is_spread_over_the_cores_in_order_and_an_error_comes_back():
+    def work(job):
+        time.sleep(0.05)
+        if job == 8:
+            raise VoicedError("cause", "fix")
+        return job, os.getpid()
+
+    results = on_all_cores(work, range(9))
+    jobs, workers = zip(*islice(results, 8), strict=True)
+    assert (jobs, len(set(workers)) > 1) == (tuple(range(8)), len(os.sched_getaffinity(0)) > 1)
+    with pytest.raises(VoicedError, match="cause: fix"):
+        next(results)
+
+
+def test_ctl_imports_nothing_slow():
+    slow = "{'argparse', 'typing', 'structlog', 'asyncio'} & {*sys.modules}"
+    script = "import sys, voiced.cli as c, voiced.service.client as s; s.ask = print"
+    script += f"; c.main(['ctl', 'stop']); print({slow})"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "stop\nset()\n"
+
+
+def test_the_demo_is_told_as_a_conversation():
+    told = voiced("replay", DEMO, "--log-format=conversation").stderr
+    assert told.count("you: alexa\n") == told.count("voiced: (plays that back)") == 2

@@ -139,6 +139,7 @@ def test_a_terminal_gets_a_live_meter_and_ctrl_c():
             os.write(ours, b"\x03")
             assert process.wait(10) == 0
     os.close(ours), os.close(theirs)
+    assert b"Say 'alexa', then a request." in screen
     assert re.search(rb"\r\x1b\[KIDLE +\[[#.]+\] +-\d+ dB  wake 0\.00", screen)
 
 

@@ -5,6 +5,7 @@ import signal
 import socket
 import stat
 import subprocess
+import sys
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -191,3 +192,24 @@ def test_ctl_plays_a_file_or_a_station_and_says_why_not(tmp_path, radio):
         assert (
             Path(f"/proc/{voiced.process.pid}/task/{voiced.process.pid}/children").read_text() == ""
         )
+
+
+def test_the_led_example_shows_mute_and_outlives_a_restart(tmp_path):
+    (tmp_path / "gpiozero.py").write_text(
+        "class LED:\n def __init__(self, pin): pass\n"
+        " def __getattr__(self, name): return lambda *given: print(name, *given, flush=True)"
+    )
+    with Room() as room, (shown := tmp_path / "shown").open("w") as out:
+        command = [sys.executable, Path(__file__).parents[2] / "examples/led.py"]
+        with subprocess.Popen(command, env=room.env | {"PYTHONPATH": tmp_path}, stdout=out) as led:
+            try:
+                for action, before, after in ("mute", "off", "1.9"), ("unmute", "1.9", "off"):
+                    with Voiced(room.env) as voiced:
+                        voiced.expect("ready")
+                        until(lambda last=before: shown.read_text().endswith(f"{last}\n"))
+                        cli(room, "ctl", action)
+                        until(lambda last=after: shown.read_text().endswith(f"{last}\n"))
+                    until(lambda: shown.read_text().endswith("off\n"))
+                assert led.poll() is None
+            finally:
+                led.kill()

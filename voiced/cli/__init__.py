@@ -1,56 +1,30 @@
 """The command line. Each command is a module that imports what is heavy only when it runs."""
 
-import argparse
+import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
-from pathlib import Path
-from typing import NoReturn, cast
+from types import SimpleNamespace
 
-import structlog
-
-from voiced import __version__
-from voiced.cli import (
-    calibrate,
-    config,
-    ctl,
-    detect,
-    devices,
-    doctor,
-    eval,
-    learn,
-    models,
-    replay,
-    run,
-)
-from voiced.cli.context import Context, open_log
-from voiced.errors import VoicedError
-
-_COMMANDS = [ctl, doctor, calibrate, learn, devices, config, models, replay, detect, eval]
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"error: {message} (see `{self.prog} --help`)\n")
+from voiced.cli.context import Context
+from voiced.errors import Misuse, VoicedError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Parsed apart, so that they work on either side of the command's name.
-    common, rest = _common_options().parse_known_args(argv)
-    args = _parser().parse_args(rest, common)
-    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
-    log = open_log(args.log_format)
+    context = _context(sys.argv[1:] if argv is None else list(argv))
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)
     try:
-        status: int = args.run(Context(args, log))
+        status: int = context.args.run(context)
         sys.stdout.flush()
     except VoicedError as error:
-        structlog.get_logger().error("error", message=str(error))
-        return 1
+        context.log.error(error)
+        return 2 if isinstance(error, Misuse) else 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # `| head` has seen enough
@@ -59,32 +33,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _common_options(default: object = None) -> _Parser:
-    parser = _Parser(prog="voiced", add_help=False, allow_abbrev=False, argument_default=default)
-    group = parser.add_argument_group("options of every command")
-    group.add_argument("--config", type=Path, metavar="FILE", help="read only this settings file")
-    group.add_argument(
-        "--set", action="append", metavar="KEY=VALUE", help="override a setting with a TOML value"
-    )
-    group.add_argument("--log-format", choices=["auto", "console", "json", "journal"])
-    return parser
+def _context(words: list[str]) -> Context:
+    """Scripts and buttons wait for `ctl`, and argparse and the log would double its time."""
+    plain = [word for word in words if word != "--json"]
+    if words[:1] == ["ctl"] and not any(word.startswith(("--", "-h")) for word in plain):
+        from voiced.cli.ctl import run
 
-
-def _parser() -> argparse.ArgumentParser:
-    for_help = [_common_options(default=argparse.SUPPRESS)]
-    parser = _Parser(prog="voiced", description=run.__doc__, parents=for_help, allow_abbrev=False)
-    parser.add_argument("--version", action="version", version=f"voiced {__version__}")
-    run.add_arguments(parser)
-    parser.set_defaults(run=run.run)
-    commands = parser.add_subparsers(title="commands", metavar="[COMMAND]")
-    for module in _COMMANDS:
-        command = commands.add_parser(
-            module.__name__.rpartition(".")[2],
-            help=module.__doc__,
-            description=module.__doc__,
-            parents=for_help,
-            allow_abbrev=False,
+        gc.freeze()  # or the exit would sweep all that was imported
+        return Context(
+            SimpleNamespace(run=run, words=plain[1:], json=plain != words, log_format=None)
         )
-        module.add_arguments(command)
-        command.set_defaults(run=module.run)
-    return parser
+    from voiced.cli.parser import parse
+
+    context = Context(SimpleNamespace(**vars(parse(words))))
+    context.open_log()
+    return context

@@ -1,34 +1,38 @@
 """Talk to the running daemon."""
 
-import argparse
+from __future__ import annotations
+
 import json
 import os
 import re
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
-from voiced.cli import ctl_timer
 from voiced.cli.context import Context
-from voiced.errors import VoicedError
+from voiced.errors import Misuse, VoicedError
 from voiced.service import client
 
-_ACTIONS = {
-    "status": "show the state, the counters and the last turn's timings",
-    "wake": "start a turn, as the wake word does",
-    "stop": "end the turn, or with none, the music",
-    "mute": "stop listening, also after a restart",
-    "unmute": "listen again",
-    "play": "play a sound file once the current turn has ended",
-    "say": "speak a text once the current turn has ended",
-    "music": "play a URL, a file, a playlist or a station from the settings",
-    "pause": "pause the music",
-    "resume": "carry on with the music",
-    "volume": "show, set or step the volume of all that voiced plays, also after a restart",
-    "timer": "list the timers, set one as in `timer 10m pizza`, or `timer cancel [NAME|all]`",
-    "pair": "show the key and the steps for adding voiced to Home Assistant",
-    "events": "print each event as a line of JSON",
-}
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
+    from typing import Any
+
+_ACTIONS = """\
+actions:
+  status              show the state, the counters and the last turn's timings
+  wake                start a turn, as the wake word does
+  stop                end the turn, or with none, the music
+  mute, unmute        stop listening, also after a restart; listen again
+  play FILE           play a sound file once the current turn has ended
+  say TEXT            speak a text once the current turn has ended
+  music URL|FILE|NAME play a stream, a file, a playlist or a station
+  pause, resume       pause the music; carry on with it
+  volume [PERCENT|+N|-N]
+                      show, set or step the volume, also after a restart
+  timer [DURATION [NAME] | cancel [NAME|all]]
+                      list timers, set one as in `timer 10m pizza`, or cancel
+  pair                show the key and the steps for Home Assistant
+  events              print each event as a line of JSON"""
 _TIME_TO_START = 25
 _PAIRING = """\
 In Home Assistant, open Settings > Devices & services.
@@ -40,54 +44,55 @@ In Home Assistant, open Settings > Devices & services.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    parsers = {
-        name: actions.add_parser(name, help=text, description=text)
-        for name, text in _ACTIONS.items()
-    }
-    parsers["status"].add_argument("--json", action="store_true", help="print it as JSON")
-    parsers["play"].add_argument("file", type=Path, metavar="FILE")
-    parsers["music"].add_argument("words", nargs="+", metavar="URL|FILE|STATION")
-    parsers["say"].add_argument("words", nargs="+", metavar="TEXT")
-    parsers["timer"].add_argument("words", nargs="*", metavar="DURATION [NAME] | cancel [NAME]")
-    parsers["timer"].add_argument("--json", action="store_true", help="print them as JSON")
-    parsers["volume"].add_argument(
-        "change", nargs="?", type=_volume_change, default={}, metavar="PERCENT|+N|-N"
-    )
+    from argparse import RawDescriptionHelpFormatter
+
+    parser.epilog, parser.formatter_class = _ACTIONS, RawDescriptionHelpFormatter
+    parser.add_argument("words", nargs="+", metavar="ACTION", help="and its arguments")
+    parser.add_argument("--json", action="store_true", help="print the status or timers as JSON")
 
 
 def run(context: Context) -> int:
-    args = context.args
-    match args.action:
-        case "status":
+    as_json = context.args.json
+    match context.args.words:
+        case ["status"]:
             status = client.ask("status")
-            print(json.dumps(status) if args.json else _describe(status))
-        case "events":
+            print(json.dumps(status) if as_json else _describe(status))
+        case ["events"]:
             events = client.Call("events", timeout=None)
             while True:
                 print(json.dumps(events.reply()), flush=True)
-        case "play":
-            client.ask("play", timeout=None, **_sound(args.file))
-        case "say":
-            if len(text := " ".join(args.words)) > client.LONGEST_TEXT:
+        case ["play", file]:
+            client.ask("play", timeout=None, **_sound(Path(file)))
+        case ["say", *words] if words:
+            if len(text := " ".join(words)) > client.LONGEST_TEXT:
                 raise VoicedError(f"a text may have {client.LONGEST_TEXT} characters at most")
             client.ask("say", timeout=None, text=text)
-        case "music":
-            _play_music(" ".join(args.words))
-        case "volume":
-            print(f"{client.ask('volume', **args.change)['volume']:.0%}")
-        case "timer":
-            timers = ctl_timer.run(args.words)
-            print(json.dumps(timers) if args.json else ctl_timer.describe(timers))
-        case "pair":
+        case ["music", *words] if words:
+            _play_music(" ".join(words))
+        case ["volume", *words] if len(words) <= 1:
+            change = _volume_change(*words) if words else {}
+            print(f"{client.ask('volume', **change)['volume']:.0%}")
+        case ["timer", *words]:
+            from voiced.cli import ctl_timer
+
+            timers = ctl_timer.run(words)
+            print(json.dumps(timers) if as_json else ctl_timer.describe(timers))
+        case ["pair"]:
             pairing = client.ask("pair")
             print(
                 _PAIRING.format(**pairing, host=" or ".join(pairing["hosts"]) or "this machine's")
             )
-        case "mute" | "unmute":
-            client.tell_all(args.action)
-        case action:
+        case ["mute" | "unmute" as action]:
+            client.tell_all(action)
+        case ["wake" | "stop" | "pause" | "resume" as action]:
             client.ask(action)
+        case words:
+            given = (
+                f"{words[0]!r} is no action, or has the wrong arguments"
+                if words
+                else "name an action"
+            )
+            raise Misuse(f"{given} (see `voiced ctl --help`)")
     return 0
 
 
@@ -120,7 +125,7 @@ def _sound(path: Path) -> dict[str, Any]:
 
 def _volume_change(text: str) -> dict[str, float]:
     if not (parts := re.fullmatch(r"([+-]?)(\d*\.?\d+)%?", text)) or float(parts[2]) > 100:
-        raise argparse.ArgumentTypeError(f"{text} is not from 0 to 100, or a step such as +10")
+        raise Misuse(f"{text} is not from 0 to 100, or a step such as +10")
     return {"step" if parts[1] else "volume": float(parts[1] + parts[2]) / 100}
 
 

@@ -1,11 +1,16 @@
 """`voiced ctl timer`."""
 
+from __future__ import annotations
+
 import re
 from datetime import timedelta
-from typing import Any
 
 from voiced.errors import VoicedError
 from voiced.service import client
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _UNIT = r"(?:(h)(?:ours?|rs?)?|(m)(?:inutes?|ins?)?|(s)(?:econds?|ecs?)?)(?![a-z])"
 _PART = rf"(\d+(?:\.\d+)?) ?{_UNIT} ?(?:and (?=\d))?"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast, get_args
 
 from voiced.cli.context import Context, number, progress_bar
 from voiced.errors import VoicedError
+from voiced.service.conversation import Conversation
 
 if TYPE_CHECKING:
     from voiced.audio.frames import Samples
@@ -43,6 +44,8 @@ def run(context: Context) -> int:
     for path in filter(None, (args.out, args.plot)):
         if path.exists() and path.samefile(args.file):
             raise VoicedError(f"{path} is the recording itself: choose another name")
+    if isinstance(context.log.output, Conversation):
+        context.log.output.introduce(context.settings, hub.status, recording=args.file.name)
     rate = max(file.rate, RATE)
     plot = Timeline(args.plot, rate) if args.plot else None
 

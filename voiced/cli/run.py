@@ -11,6 +11,7 @@ from typing import NoReturn
 from voiced.cli.context import Context
 from voiced.errors import VoicedError
 from voiced.service.console import Console
+from voiced.service.conversation import Conversation
 
 _FLUSH_DEADLINE = 1.0
 
@@ -41,6 +42,8 @@ def run(context: Context) -> NoReturn:
         settings, foreground = context.settings, context.args.foreground
         log.show_text = foreground or settings.log.transcripts
         meter = None
+        if isinstance(output, Conversation):
+            output.introduce(settings, hub.status)
         if foreground and isinstance(output, Console) and output.live:
             meter = partial(spool.when_idle, output.show)
         await serve(settings, context.read_settings, hub, notifier, foreground, meter)

@@ -1,14 +1,19 @@
 """The client's side of the control socket. It imports little, so `voiced ctl` starts quickly."""
 
+from __future__ import annotations
+
 import json
 import socket
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 from voiced.errors import VoicedError
 from voiced.files import JOIN_THE_GROUP, control_socket
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 SERVICE_SOCKET = Path("/run/voiced/control.sock")
 LONGEST_SOUND = 300  # seconds

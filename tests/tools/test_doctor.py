@@ -1,10 +1,11 @@
 import asyncio
 from contextlib import aclosing
 
+from tests.kitchen import LOCAL
 from tests.stage import settings
 from voiced.audio import amixer
 from voiced.service import client
-from voiced.tools.doctor import software
+from voiced.tools.doctor import software, speed
 from voiced.tools.doctor.sound import check_mixer, check_sound
 
 AMIXER = """\
@@ -72,7 +73,13 @@ def test_a_microphone_that_the_daemon_found_stuck_fails(monkeypatch):
     assert (deaf.verdict, deaf.text) == ("FAIL", "the microphone is deaf: it is stuck at one value")
 
 
-def test_a_look_that_is_too_slow_for_a_wake_is_reported(monkeypatch):
-    monkeypatch.setattr(software.timeit, "repeat", lambda *given, **named: [0.7])
-    (finding,) = software.check_look()
-    assert (finding.verdict, "700 ms" in finding.text) == ("note", True)
+def test_each_part_that_is_too_slow_is_named_with_what_to_turn_off(monkeypatch):
+    monkeypatch.setattr(speed.timeit, "repeat", lambda *given, **named: [1.2])
+    slow = {f.subject: f.fix for f in speed.check_speed(settings(*LOCAL)) if f.verdict == "note"}
+    assert list(slow) == ["look", "typed", "local stt", "endings", "local tts"]
+    assert "stop_words = []" in slow["typed"]
+
+
+def test_it_says_how_to_make_replies_interruptible():
+    assert "voiced calibrate" in software.check_barge_in(settings()).fix
+    assert software.check_barge_in(settings("barge_in.mode=wake")).verdict == "ok"

@@ -31,7 +31,7 @@ def run(context: Context) -> int:
 
 
 async def _examine(context: Context) -> AsyncIterator[Finding]:
-    from voiced.tools.doctor import software, sound
+    from voiced.tools.doctor import software, sound, speed
 
     try:
         settings = context.settings
@@ -46,8 +46,8 @@ async def _examine(context: Context) -> AsyncIterator[Finding]:
         yield finding
     async for finding in sound.check_sound(settings):
         yield finding
-    yield software.check_detector(settings)
-    for finding in software.check_look():
+    yield software.check_barge_in(settings)
+    for finding in speed.check_speed(settings):
         yield finding
     for finding in await software.check_backend(settings):
         yield finding

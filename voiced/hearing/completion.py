@@ -20,6 +20,7 @@ from voiced.hearing import short_requests
 from voiced.hearing.short_requests import Verdict
 from voiced.models.loaded import OnDemand
 from voiced.models.recogniser import Recogniser
+from voiced.models.runtime import Session
 
 _SPAN = 8 * RATE
 _WINDOW, _HOP, _BANDS = 400, 160, 80
@@ -70,15 +71,17 @@ class CompletionModel:
         if fade + _SUREST < _ENOUGH_EVIDENCE:
             return False
         try:
-            odds = self._log_odds(audio)
+            odds = log_odds(self._model.load(), audio)
         except VoicedError:  # `prepare` has said so, and the long pause still ends the request
             return False
         return odds > 0 and odds + fade >= _ENOUGH_EVIDENCE
 
-    def _log_odds(self, speech: Samples) -> float:
-        features = _whisper_features(np.pad(speech[-_SPAN:], (max(0, _SPAN - len(speech)), 0)))
-        finished = self._model.load().run(None, {"input_features": features[np.newaxis]})[0].item()
-        return math.log((finished + 1e-6) / (1 - finished + 1e-6))
+
+def log_odds(model: Session, speech: Samples) -> float:
+    """That `speech` is finished."""
+    features = _whisper_features(np.pad(speech[-_SPAN:], (max(0, _SPAN - len(speech)), 0)))
+    finished = model.run(None, {"input_features": features[np.newaxis]})[0].item()
+    return math.log((finished + 1e-6) / (1 - finished + 1e-6))
 
 
 def _fade(speech: Samples) -> float:

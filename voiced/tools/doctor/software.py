@@ -1,29 +1,20 @@
 """Checks that need no sound card."""
 
-import math
 import os
 import pwd
 import shutil
-import time
-import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import astuple
 
 from voiced.audio import ffmpeg
-from voiced.audio.frames import FRAME, FRAME_SECONDS
 from voiced.audio.sounds import Sounds
 from voiced.daemon.wiring import make_backend
 from voiced.errors import VoicedError
 from voiced.events import Hub
 from voiced.hearing.echo import speex
-from voiced.hearing.reading import Reading
-from voiced.hearing.wake import WakeDetector
-from voiced.hearing.wake.second_look import LONGEST_WAIT, WINDOW
 from voiced.models import catalogue, store
-from voiced.models.loaded import recogniser, wake_models
 from voiced.service import client
 from voiced.service.control import verdict_of
 from voiced.settings.redaction import redacted
@@ -67,43 +58,11 @@ def check_sounds(settings: Settings) -> Iterator[Finding]:
         )
 
 
-def check_look() -> Iterator[Finding]:
-    try:
-        model = recogniser()
-    except VoicedError as error:
-        yield Finding("note", "look", f"{store.NO_LOOK}, since {error}", store.REPAIR)
-        return
-    sound = np.random.default_rng(0).normal(size=WINDOW * FRAME).astype(np.float32)
-
-    def look() -> None:
-        Reading(model, sound).likeliest("alexa", -math.inf)
-
-    seconds, most = min(timeit.repeat(look, number=1, repeat=3)), LONGEST_WAIT * FRAME_SECONDS
-    text = f"{seconds * 1000:.0f} ms for a second look at a wake"
-    if seconds < most:
-        yield Finding("ok", "look", text)
-    else:
-        text += f", but one waits only {most * 1000:.0f}: expect false wakes, and late typed words"
-        yield Finding("note", "look", text, "stop other programs, or use a faster Pi")
-
-
-def check_detector(settings: Settings) -> Finding:
-    try:
-        detector = WakeDetector.of(wake_models(settings.wake.words), {})
-    except VoicedError as error:
-        return Finding("FAIL", "detector", str(error), "correct wake.words")
-    # Ever louder, so that the detector cannot sleep through it.
-    frames = (
-        np.random.default_rng(0).normal(size=(50, FRAME)) * np.geomspace(1e-3, 0.3, 50)[:, None]
-    )
-    started = time.perf_counter()
-    for frame in frames.astype(np.float32):
-        detector.hear(frame)
-    seconds = (time.perf_counter() - started) / len(frames)
-    text = f"{seconds * 1000:.1f} ms for each 80 ms frame, for {', '.join(settings.wake.words)}"
-    if seconds > FRAME_SECONDS / 2:
-        return Finding("FAIL", "detector", text, "stop other programs, or use fewer wake.words")
-    return Finding("ok", "detector", text)
+def check_barge_in(settings: Settings) -> Finding:
+    if (mode := settings.barge_in.mode) != "off":
+        return Finding("ok", "barge-in", f"a reply can be interrupted, in mode {mode}")
+    fix = 'run `voiced calibrate`, or set barge_in.mode = "wake"'
+    return Finding("note", "barge-in", "a reply cannot be interrupted by voice", fix)
 
 
 async def check_backend(settings: Settings) -> list[Finding]:

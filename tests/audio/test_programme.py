@@ -93,11 +93,12 @@ def test_no_url_leads_to_another_protocol(radio):
     assert len(played(f"{radio.url}/a.mp3")[0]) == 0
 
 
-def test_a_dropped_file_goes_on_from_where_it_was(radio):
-    encode(tune(8), radio.folder / "a.mp3")
+@pytest.mark.parametrize("name", ["a.mp3", "a.flac", "a.opus", "a.ogg"])
+def test_a_dropped_file_goes_on_from_where_it_was(radio, name):
+    encode(tune(16), radio.folder / name)
     radio.faults = ["drop", 503]
-    audio, error = played(f"{radio.url}/a.mp3")
-    assert (seconds_of(audio), error) == (list(range(8)), None)
+    audio, error = played(f"{radio.url}/{name}")
+    assert (seconds_of(audio), error) == (list(range(16)), None)
 
 
 def test_dropped_radio_is_joined_again_until_it_stays_away(radio):
@@ -136,7 +137,9 @@ def test_a_password_reaches_the_server_and_nothing_else(radio):
     for url in f"{radio.url}/gone?token=secret", f"{radio.url}/page", "http://127.0.0.1:1/secret":
         track = Track.at(url.replace("//", "//me:secret@"))
         assert "secret" not in f"{track.name} {played(track)[1]}"
-    assert Track.at("http://secret/x:y@host/a").name == "a stream"
+    assert {Track.at(f"http://me:{secret}@host/a").name for secret in ("1/b", "a@b/c")} == {
+        "a stream"
+    }
 
 
 def test_a_file_that_only_its_owner_may_open_plays_through_its_descriptor(tmp_path, monkeypatch):

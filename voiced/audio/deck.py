@@ -54,7 +54,7 @@ class Deck:
         while not self._playback.is_over:
             await self.filled.wait()
             await self._unpaused.wait()
-            if not mixer.present or mixer.failed.is_set():
+            if not (self._unpaused.is_set() and mixer.present) or mixer.failed.is_set():
                 await asyncio.sleep(_SLACK)
                 continue
             self._playback = self._playback.continued(mixer.rate)

@@ -22,6 +22,7 @@ from voiced.audio.frames import Sound, from_pcm16
 from voiced.errors import VoicedError
 
 RATE = 48_000
+_FAR = 120  # seconds into a track
 _PATIENCE = 15  # seconds with no output
 _KEPT = 1 << 13  # bytes, of the start of its messages and of their end
 _PROTOCOLS = "http,https,tcp,tls,crypto"
@@ -67,7 +68,7 @@ class Track:
             parts = urlsplit(url)
             if re.match("https?://", url, re.IGNORECASE) and parts.hostname and url.isprintable():
                 # A slash in a password would make a host of the user's name, or of part of it.
-                host = "a stream" if "@" in url and not parts.username else parts.hostname
+                host = "a stream" if url.count("@") > parts.netloc.count("@") else parts.hostname
                 return cls(name or host, parts.scheme + url[len(parts.scheme) :])
         raise Unplayable("only http and https URLs are played")
 
@@ -152,24 +153,19 @@ class Run:
 class Decoder(Run):
     def __init__(self, track: Track, start: float = 0, channels: int = 2) -> None:
         formats = _FORMATS + ",hls" * isinstance(track.place, str)
+        layout = _TO_STEREO if channels == 2 else ("-ac", "1")
+        # Decoding up to the start always works. Seeking needs a server that can.
+        skip, is_far = ["-ss", f"{start:.3f}"] * bool(start), start > _FAR
         super().__init__(
             track,
-            ["-format_whitelist", formats, *["-ss", f"{start:.3f}"] * bool(start)],
-            [
-                "-map",
-                "0:a:0",
-                *(_TO_STEREO if channels == 2 else ["-ac", "1"]),
-                "-ar",
-                str(RATE),
-                "-f",
-                "s16le",
-            ],
+            ["-format_whitelist", formats, *skip * is_far],
+            [*skip * (not is_far), "-map", "0:a:0", *layout, "-ar", str(RATE), "-f", "s16le"],
         )
         self._channels, self._began = channels, bool(start)
 
     @property
     def has_length(self) -> bool:
-        return bool(self.said(r"Duration: \d"))
+        return bool(self.said(r"Duration: \d") or self.said(r"should be \d{1,15}\b", lately=True))
 
     @property
     def is_radio(self) -> bool:

@@ -94,7 +94,7 @@ async def _entries_of(track: Track) -> list[Track]:
         with suppress(Unplayable, ValueError):
             entries.append(Track.at(urljoin(base, name)))
     if names and not entries:
-        raise Unplayable("its playlist names no http or https URL")
+        raise Unplayable("a playlist may name only http and https URLs, and no files")
     return entries
 
 

@@ -5,6 +5,7 @@ import math
 from collections import deque
 from collections.abc import Mapping
 from contextlib import aclosing
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from voiced.audio.deck import Deck
@@ -32,14 +33,23 @@ _TIME_TO_START = 18
 _MOST_QUEUED = 100
 
 
+@dataclass(eq=False)
+class _Show:
+    """A track, and those that are queued behind it."""
+
+    tracks: deque[Track]
+    task: asyncio.Task[VoicedError | None] = field(init=False)
+    began: asyncio.Event = field(default_factory=asyncio.Event)
+    deck: Deck | None = None
+    is_paused: bool = False
+
+
 class Music:
     def __init__(self, stations: Mapping[str, str], mixer: Mixer, hub: Hub) -> None:
         self._stations, self._mixer, self._hub = stations, mixer, hub
         self._tasks = asyncio.TaskGroup()
-        self._starting: asyncio.Task[VoicedError | None] | None = None
-        self._playing: asyncio.Task[VoicedError | None] | None = None
-        self._deck = Deck(mixer)
-        self._queue: deque[Track] = deque()
+        self._starting: _Show | None = None
+        self._playing: _Show | None = None
 
     async def run(self) -> None:
         with self._hub.subscribe(self._on_event):
@@ -62,60 +72,60 @@ class Music:
         if not (self._hub.status.capturing and self._mixer.present):
             raise VoicedError(f"there is no speaker. {self._hub.status.summary}")
         self._cancel_start()
-        self._queue.clear()
-        began = asyncio.Event()
-        self._starting = task = self._tasks.create_task(self._perform(track, began))
-        task.add_done_callback(lambda _: began.set())
+        self._starting = show = _Show(deque([track]))
+        show.task = self._tasks.create_task(self._perform(show))
+        show.task.add_done_callback(lambda _: show.began.set())
         try:
-            await began.wait()
+            await show.began.wait()
         finally:
-            if task is self._starting:
+            if show is self._starting:
                 self._cancel_start()
-        if task.cancelled():
+        if show.task.cancelled():
             raise VoicedError(f"{track.name} was called off before it began")
-        if task.done() and (failure := task.result()):
+        if show.task.done() and (failure := show.task.result()):
             raise NotPlayed(track.name, failure)
 
     async def enqueue(self, track: Track) -> None:
-        if not (self._playing or self._starting):
+        if not (show := self._starting or self._playing):
             await self.play(track)
-        elif len(self._queue) < _MOST_QUEUED:
-            self._queue.append(track)
+        elif len(show.tracks) < _MOST_QUEUED:
+            show.tracks.append(track)
         else:
             raise VoicedError(f"{_MOST_QUEUED} tracks are waiting already")
 
     def clear_queue(self) -> None:
-        self._queue.clear()
+        if self._playing:
+            self._playing.tracks.clear()
 
     def pause(self, paused: bool) -> None:
-        if not self._playing:
+        if not (shows := [*filter(None, (self._starting, self._playing))]):
             raise VoicedError("there is no music")
-        self._deck.pause(paused)
-        self._report(Player.PAUSED if paused else Player.PLAYING, self._hub.status.music.source)
+        for show in shows:
+            show.is_paused = paused
+        if self._playing:
+            self._apply(self._playing, self._hub.status.music.source)
 
     def stop(self) -> None:
         self._cancel_start()
-        self._queue.clear()
         if self._playing:
-            self._playing.cancel()
-        self._playing = None
-        self._report(Player.IDLE, None)
+            self._playing.task.cancel()
+            self._playing = None
+            self._hub.emit(MusicChanged(Player.IDLE, None))
 
-    async def _perform(self, track: Track, began: asyncio.Event) -> VoicedError | None:
-        """`track` and then the queue. Returns why it never began, if so."""
-        while True:
-            failure = await self._play_through(track, began)
-            if is_last := began.is_set() and not self._queue:
+    async def _perform(self, show: _Show) -> VoicedError | None:
+        """Returns why its last track failed, if it did."""
+        failure = None
+        while show.tracks:
+            failure = await self._play_through(track := show.tracks.popleft(), show)
+            if is_over := show is self._playing and not show.tracks:
                 self._playing = None
             if failure:
-                self._hub.emit(MusicFailed(track.name, failure.cause, failure.fix, is_last))
-            if is_last:
-                self._report(Player.IDLE, None)
-            if is_last or not began.is_set():
-                return failure
-            track = self._queue.popleft()
+                self._hub.emit(MusicFailed(track.name, failure.cause, failure.fix, is_over))
+            elif is_over:
+                self._hub.emit(MusicChanged(Player.IDLE, None))
+        return failure
 
-    async def _play_through(self, track: Track, began: asyncio.Event) -> VoicedError | None:
+    async def _play_through(self, track: Track, show: _Show) -> VoicedError | None:
         deck, failures = Deck(self._mixer), []
 
         async def feed() -> None:
@@ -131,28 +141,29 @@ class Music:
             if not await is_set_within(deck.filled, _TIME_TO_START):
                 return VoicedError(f"it did not begin within {_TIME_TO_START} s")
             if not deck.is_empty:
-                self._take_over(track, deck, began)
+                show.deck = deck
+                self._take_over(show)
+                self._apply(show, track.name)
                 await deck.run()
         return next(iter(failures), None)
 
-    def _take_over(self, track: Track, deck: Deck, began: asyncio.Event) -> None:
-        state = self._hub.status.music.state
-        if not began.is_set():
+    def _take_over(self, show: _Show) -> None:
+        if show is self._starting:
             if self._playing:
-                self._playing.cancel()
-            self._playing, self._starting, state = self._starting, None, Player.PLAYING
-            began.set()
-        self._deck = deck
-        deck.pause(state is Player.PAUSED)
-        self._report(state, track.name)
+                self._playing.task.cancel()
+            self._playing, self._starting = show, None
+            show.began.set()
 
-    def _report(self, state: Player, source: str | None) -> None:
-        if (news := MusicChanged(state, source)) != self._hub.status.music:
+    def _apply(self, show: _Show, source: str | None) -> None:
+        assert show.deck
+        show.deck.pause(show.is_paused)
+        news = MusicChanged(Player.PAUSED if show.is_paused else Player.PLAYING, source)
+        if news != self._hub.status.music:
             self._hub.emit(news)
 
     def _cancel_start(self) -> None:
         if self._starting:
-            self._starting.cancel()
+            self._starting.task.cancel()
         self._starting = None
 
     def _on_event(self, event: Event) -> None:
@@ -161,5 +172,5 @@ class Music:
                 self._mixer.duck(Lane.MEDIA, _DUCKED, math.inf)
             case TurnDone():
                 self._mixer.duck(Lane.MEDIA, _DUCKED, _HOLD)
-            case Hushed() if self._hub.status.music.state is Player.PLAYING:
+            case Hushed() if self._hub.status.music.state is Player.PLAYING or self._starting:
                 self.stop()

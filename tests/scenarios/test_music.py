@@ -1,5 +1,7 @@
 """Music through real ffmpeg, in virtual time."""
 
+import asyncio
+
 import numpy as np
 import pytest
 import soundfile
@@ -72,6 +74,20 @@ def test_a_pause_loses_nothing_and_mute_does_not_stop_it(play):
     assert run.values("music", "state") == ["playing", "paused", "playing", "idle"]
 
 
+def test_a_pause_holds_however_soon_it_comes(play):
+    async def at_once(daemon):
+        starting = asyncio.create_task(play(tune(5))[1](daemon))
+        await asyncio.sleep(0)
+        daemon.music.pause(True)
+        await starting
+        await asyncio.sleep(1)
+        daemon.music.pause(False)
+        daemon.music.pause(True)
+
+    run = perform(scene(4), beside=timed((0.2, at_once)))
+    assert (run.sounding(), run.values("music", "state")) == (None, ["paused", "playing", "paused"])
+
+
 @pytest.mark.parametrize("fault", ["unplug", "stall", "stuck_speaker"])
 def test_it_carries_on_after_the_device_comes_back(play, fault):
     run = perform(scene(9), beside=timed(play(tune(6))), faults=[Fault(fault, 2.7, 3)])
@@ -109,9 +125,15 @@ def test_tracks_wait_in_a_queue(play, radio):
         (at, lambda d, name=name: d.music.enqueue(Track.at(f"{radio.url}/{name}", name)))
         for at, name in ((1, "gone"), (1.1, "a.flac"))
     ]
+
+    async def play_in_vain(daemon):
+        with pytest.raises(VoicedError):
+            await daemon.music.play(Track.at(f"{radio.url}/typo", "typo"))
+
+    later.append((1.5, play_in_vain))
     run = perform(scene(5), beside=timed(play(tune(2)), *later))
     assert [e.get("source") for e in run.named("music")] == ["0.2.wav", "a.flac", None]
-    assert run.values("music_failed", "source") == ["gone"]
+    assert run.values("music_failed", "source") == ["typo", "gone"]
 
 
 @pytest.mark.parametrize("mode", ["off", "wake", "speech", "level"])
@@ -185,6 +207,8 @@ def after_saying(tmp_path, *texts, language="en", stations=STATIONS):
         ("Turn on the radio", "BBC Radio 4"),
         ("Play BBC Radio 6", None),
         ("Play BBC Radio six", None),
+        ("Play BBC Radio fourteen", None),
+        ("Turn on the cafe", None),
         ("Play a game with me", None),
         ("Carry on", None),
         ("Pause", None),
@@ -205,6 +229,11 @@ def test_a_station_is_played_by_its_name(tmp_path, text, station):
 def test_pause_and_carry_on(tmp_path, language, texts):
     answers, states = after_saying(tmp_path, *texts, language=language)
     assert (len(answers), [state for state, _ in states]) == (1, ["playing", "paused", "playing"])
+
+
+def test_stop_the_music_is_no_pause(tmp_path):
+    answers, _ = after_saying(tmp_path, "Play Jazz FM", "Stop the music.", "Carry on")
+    assert answers == ["Playing Jazz FM.", CANNOT_HELP]
 
 
 def test_a_skill_says_why_there_is_no_music(tmp_path, monkeypatch):

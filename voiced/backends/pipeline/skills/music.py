@@ -9,7 +9,7 @@ from voiced.errors import VoicedError
 from voiced.events import Player
 from voiced.models.spelling import letters
 
-PLAYER_INTENTS = {"HassMediaPause", "HassMediaUnpause"}
+PLAYER_INTENTS = {"HassMediaPause", "HassMediaUnpause", "StopMusic"}
 INTENTS = {"HassMediaSearchAndPlay", *PLAYER_INTENTS}
 _ALIKE = 0.8
 
@@ -19,7 +19,10 @@ async def act(host: Host, intent: Intent, language: Language) -> str | None:
     has_music = host.hub.status.music.state is not Player.IDLE
     wanted = intent.slots.get("search_query")
     if has_music and not wanted:
-        host.music.pause(intent.name == "HassMediaPause")
+        if intent.name == "StopMusic":
+            host.music.stop()
+        else:
+            host.music.pause(intent.name == "HassMediaPause")
         return ""
     if intent.name in PLAYER_INTENTS:
         return None if intent.is_vague else language.apology("no_music")
@@ -40,13 +43,13 @@ async def act(host: Host, intent: Intent, language: Language) -> str | None:
 def _meant(said: str, language: Language) -> str | None:
     """A name may be misheard or cut short, but Radio 4 is never Radio 5."""
     words, likeness = language.spoken(said).split(), {}
-    numbers = {language.spoken(digits) for digits in re.findall(r"\d+", said)}
+    numbers = set(language.spoken(" ".join(re.findall(r"\d+", said))).split())
     for station in language.stations:
         name = language.spoken(station)
         own = [language.spoken(digits) for digits in re.findall(r"\d+", station)]
         if set(words) <= set(name.split()):
             likeness[station] = _ALIKE + (words == name.split())
-        elif all(n in " ".join(words) for n in own) and all(n in name for n in numbers):
+        elif set(" ".join(own).split()) <= set(words) and numbers <= set(name.split()):
             likeness[station] = SequenceMatcher(
                 None, letters("".join(words)), letters(name)
             ).ratio()

@@ -247,12 +247,18 @@ intents:
           - "(put|turn|switch) [the|some] {station:search_query} on"
           - "(<play> <music>|(put|turn|switch) <music> on)"
         metadata: {preferred: true}
-      - sentences: ["<play> [the|some|my] {search_query} [station|on the radio]"]
+      - sentences: ["(play [me|us]|put on some|tune [in] to|listen to) [the|some|my] {search_query} [station|on the radio]"]
         metadata: {unguided: true}
+  StopMusic:
+    data:
+      - sentences: ["(stop|kill|cut) <music>", "(turn|switch|shut) (off <music>|<music> off)", "<music> off", "stop playing [<music>]"]
+        metadata: {preferred: true}
+      - sentences: ["(turn|switch) (it|that) off"]
+        slots: {vague: 1}
   HassMediaPause:
     data:
-      - sentences: ["(pause|stop|hold|kill|cut) <music>", "(turn|switch|shut) (off <music>|<music> off)", "<music> off", "stop playing [<music>]"]
-      - sentences: ["pause [it|that|this]", "(turn|switch) (it|that) off"]
+      - sentences: ["(pause|hold) <music>"]
+      - sentences: ["pause [it|that|this]"]
         slots: {vague: 1}
   HassMediaUnpause:
     data:

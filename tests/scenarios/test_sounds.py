@@ -81,12 +81,12 @@ def test_the_reply_cuts_a_thinking_sound_off(own):
     assert run.sounding()[1] == pytest.approx(run.entered("PLAYBACK")[0] + 0.57, abs=0.03)
 
 
-@pytest.mark.parametrize("is_own", [False, True])
-def test_the_wake_word_is_heard_over_the_thinking_sound(own, is_own):
+@pytest.mark.parametrize(("is_own", "word"), [(False, "alexa"), (True, "alexa"), (True, "stop")])
+def test_words_are_heard_over_the_thinking_sound(own, is_own, word):
     chosen = [own("thinking", noise(20, 0.03))] * is_own
-    audio = scene(10, *ask(), (7 if is_own else 5.1, "alexa"))
+    audio = scene(10, *ask(), (7 if is_own else 5.1, word))
     run = perform(audio, *chosen, backend=Scripted(9), echo_db=-6)
-    assert run.outcomes[0] == "interrupted"
+    assert run.outcomes[0] == {"alexa": "interrupted", "stop": "stopped"}[word]
 
 
 def test_mute_falls_and_unmute_rises_and_the_wake_word_may_follow_at_once():
@@ -116,6 +116,15 @@ def test_any_format_is_read_and_its_padding_cut(tmp_path, name):
     path.write_text(f'sounds.wake = "../../{name}"')
     sound = Sounds(settings().sounds).get("wake", RATE).sound
     assert (sound.seconds, pitch(sound.samples, sound.rate)) == pytest.approx((2, 500), rel=0.03)
+
+
+def test_hiss_is_padding_and_a_song_is_faded_out(own):
+    chosen = (
+        own("wake", np.concatenate([sine(500, 0.3), noise(3, 4e-4)])),
+        own("alarm", sine(500, 99)),
+    )
+    wake, alarm = (Sounds(settings(*chosen).sounds).get(n, RATE).sound for n in ("wake", "alarm"))
+    assert (wake.seconds, alarm.seconds, alarm.samples[-9]) == pytest.approx((0.3, 60, 0), abs=0.01)
 
 
 def test_a_bad_sound_is_named(own, tmp_path):

@@ -5,7 +5,7 @@ import re
 import struct
 from collections.abc import AsyncGenerator, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 from voiced.audio.frames import Samples, Sound, within_full_scale
 
@@ -55,12 +55,12 @@ class PcmDecoder:
             return _mono(file.read(dtype="float32", always_2d=True), self.rate)
 
 
-def decompress(data: bytes) -> Iterator[Sound]:
+def decompress(data: BinaryIO) -> Iterator[Sound]:
     """A whole file, in any format that libsndfile reads."""
     import soundfile
 
     try:
-        with soundfile.SoundFile(io.BytesIO(data)) as file:
+        with soundfile.SoundFile(data) as file:
             _check_format(file.samplerate, file.channels)
             while len(block := file.read(min(file.samplerate, _READ), "float32", always_2d=True)):
                 yield _mono(block, file.samplerate)

@@ -15,11 +15,9 @@ from voiced.audio.tape import Lane
 from voiced.errors import VoicedError
 from voiced.settings import schema
 
-LONGEST_WAKE = 2  # seconds
-_LONGEST = {"wake": LONGEST_WAKE, "thinking": 30, "alarm": 60}
+_LONGEST = {"wake": 2, "thinking": 30, "alarm": 60}  # seconds
 _LONGEST_OTHER = 10
 _PADDING = 5  # seconds of silence that a file may have beyond that
-_LARGEST_MB = 32
 _SILENCE = 1e-3
 _TONES = {
     "wake": tones.beep, "thinking": tones.thinking, "error": tones.error, "alarm": tones.alarm,
@@ -61,23 +59,24 @@ def _read(name: str, path: Path) -> Sound:
         sound = _decoded(path, longest + _PADDING)
     except VoicedError as error:
         raise VoicedError(f"sounds.{name}: {error}") from None
-    loud = np.flatnonzero(abs(sound.samples) > _SILENCE)
+    loud = np.flatnonzero(abs(sound.samples) > max(_SILENCE, abs(sound.samples).max() / 100))
     if not len(loud):
         raise VoicedError(f'sounds.{name}: {path} is silent. For no sound, write "none"')
-    sound = Sound(sound.samples[loud[0] : loud[-1] + 1], sound.rate)
-    if sound.seconds > longest + 0.05:  # an encoder may add a little
-        raise VoicedError(f"sounds.{name}: {path} lasts over {longest} s")
-    return sound
+    samples, most = sound.samples[loud[0] : loud[-1] + 1], longest * sound.rate
+    if len(samples) > most + sound.rate // 20:  # an encoder may add a little
+        if name == "wake":
+            raise VoicedError(f"sounds.{name}: {path} lasts over {longest} s")
+        fade = np.interp(np.arange(most), [most - sound.rate, most], [1, 0]).astype(np.float32)
+        samples = samples[:most] * fade
+    return Sound(samples, sound.rate)
 
 
 def _decoded(path: Path, seconds: float) -> Sound:
     """About that much of it at most. What libsndfile reads needs no ffmpeg."""
     track = ffmpeg.Track.of(path)
-    if path.stat().st_size > _LARGEST_MB << 20:
-        raise VoicedError(f"{path} is over {_LARGEST_MB} MB")
-    with suppress(BadAudio):
+    with suppress(BadAudio), path.open("rb") as file:
         pieces: list[Sound] = []
-        for piece in decompress(path.read_bytes()):
+        for piece in decompress(file):
             pieces.append(piece)
             if sum(each.seconds for each in pieces) > seconds:
                 break

@@ -31,7 +31,7 @@ class Signals:
         earlier, self._state = self._state, state
         if self._wait:
             self._wait.cancel()
-        self._stop(*(self._playing if state is State.BEEPING else ["thinking"]))
+        self._stop(*(["thinking"] if state is State.IDLE else self._playing))
         if (earlier, state) == (State.RECORDING, State.THINKING):
             self._wait = asyncio.get_running_loop().call_later(_LONG_WAIT, self._play, "thinking")
 

@@ -77,11 +77,10 @@ class Words:
 
     def _says_stop(self, heard: Heard, echo: Echo | None, want: Want) -> bool:
         """Music goes on for hours, in which people say the word in passing."""
-        over_music = Lane.MEDIA in heard.sounding
-        may_stop = want is Want.CUT_IN and (self._mode != "off" or over_music)
+        may_stop = want is Want.CUT_IN and (self._mode != "off" or _is_heard_through(heard))
         is_wanted = {
             self._stops: may_stop or want is Want.DISMISSAL,
-            self._lone_stops: over_music and want is Want.CUE,
+            self._lone_stops: Lane.MEDIA in heard.sounding and want is Want.CUE,
         }
         awake = [detector for detector in is_wanted if self._is_on(detector, is_wanted[detector])]
         return any(detector.hear(heard.clear, echo) for detector in awake)
@@ -105,7 +104,7 @@ class Words:
         return is_wanted
 
     def _wake_word(self, heard: Heard, echo: Echo | None) -> Word | None:
-        if self._is_duplex or (echo and not heard.sounding.isdisjoint({Lane.MEDIA, Lane.SOUND})):
+        if self._is_duplex or (echo and _is_heard_through(heard)):
             self._past.append(heard.frame.samples)
             self._over_echo.follow(heard, echo and echo.played, self._wakes.has_hunch)
             word = self._wakes.hear(heard.clear, echo)
@@ -114,6 +113,10 @@ class Words:
         is_masked = bool(heard.sounding - {Lane.CUE}) or bool(echo and echo.is_all)
         self._past.append(_QUIET if is_masked else heard.frame.samples)
         return self._wakes.hear(_QUIET if is_masked else heard.clear)
+
+
+def _is_heard_through(heard: Heard) -> bool:
+    return not heard.sounding.isdisjoint({Lane.MEDIA, Lane.SOUND})
 
 
 def _gap_near(audio: Samples, end: int) -> int:

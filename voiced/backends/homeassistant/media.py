@@ -1,6 +1,7 @@
 """Fetches the audio behind a URL from Home Assistant, within limits."""
 
 import asyncio
+import io
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
 
@@ -95,5 +96,5 @@ async def _decode(response: aiohttp.ClientResponse) -> AsyncGenerator[Sound, Non
         data += chunk
         if max(len(data), response.content_length or 0) > _LARGEST_HELD:
             raise BadAudio
-    for sound in decompress(bytes(data)):
+    for sound in decompress(io.BytesIO(data)):
         yield sound

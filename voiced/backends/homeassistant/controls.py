@@ -8,7 +8,7 @@ from voiced.audio.ffmpeg import Track
 from voiced.backends.homeassistant import entities
 from voiced.backends.homeassistant.wake_words import WakeWords
 from voiced.backends.protocol import VOLUME_STEP, Host
-from voiced.events import Player
+from voiced.events import Player, State
 
 _COMMANDS = {
     number: name.removeprefix("MEDIA_PLAYER_COMMAND_")
@@ -51,15 +51,17 @@ class Controls:
 
     async def _press(self, command: str) -> None:
         host, status = self._host, self._host.hub.status
+        is_speaking = status.state is State.PLAYBACK
         match command:
             case "PLAY":
                 host.music.pause(False)
+            case "PAUSE" | "STOP" if is_speaking and status.music.state is Player.IDLE:
+                host.stop()
             case "PAUSE":
                 host.music.pause(True)
             case "TOGGLE":
                 host.music.pause(status.music.state is Player.PLAYING)
             case "STOP":
-                host.stop()
                 host.music.stop()
             case "CLEAR_PLAYLIST":
                 host.music.clear_queue()

@@ -8,6 +8,7 @@ usage: ./deploy.sh [OPTION] USER@HOST
        ./deploy.sh [OPTION] --local
 
 With no option, install or upgrade the service and wait until it is capturing.
+  --rollback    go back to the release before, or forward again
   --foreground  stop the service, run `voiced --foreground`, then restore the service
   --logs        follow the service's journal
   --uninstall   remove voiced, but keep its settings and state
@@ -25,8 +26,8 @@ misuse() {
 action=install target=
 for argument; do
     case $argument in
-        --foreground | --logs | --uninstall)
-            [ "$action" = install ] || misuse "give one of --foreground, --logs and --uninstall"
+        --rollback | --foreground | --logs | --uninstall)
+            [ "$action" = install ] || misuse "give one of --rollback, --foreground, --logs and --uninstall"
             action=${argument#--}
             ;;
         -h | --help) usage; exit ;;

@@ -5,8 +5,10 @@ import pty
 import subprocess
 from contextlib import contextmanager, suppress
 
+import pytest
+
 from tests.process import until
-from tests.system.box import SUDO_PASSWORD
+from tests.system.box import ROOT, SUDO_PASSWORD
 from voiced import __version__
 
 EVERYTHING = (
@@ -74,6 +76,50 @@ def test_an_upgrade_goes_beside_the_last_release_and_keeps_the_settings(pi):
     assert current(pi) == old
 
 
+def test_it_upgrades_0_1_0_and_can_go_back_to_it(pi, room):
+    def stored():
+        return pi.out("cd /var/lib/voiced; cat homeassistant.json profiles/*; cat /etc/voiced/*")
+
+    def is_running(release):
+        status = pi.status()
+        assert (status["volume"], status["wake_words"]) == (0.35, ["hey_jarvis"])
+        assert (stored(), status["capturing"]) == (before, True)
+        return current(pi) == release and ("music" in status) == (release != old)
+
+    archive = ["git", "archive", "--prefix=0.1.0/", "f073b03"]
+    if not (source := subprocess.run(archive, cwd=ROOT, stdout=subprocess.PIPE).stdout):
+        pytest.skip("this copy has no history")
+    subprocess.run(["tar", "-xC", pi.root / "home/laptop"], input=source, check=True)
+    pi.deploy("--uninstall pi")
+    pi.run("0.1.0/deploy.sh pi", "laptop")
+    pi.run(
+        "cd /home/laptop/checkout/tests/released/0.1.0; install -o voiced *.json /var/lib/voiced;"
+        "install -o voiced kitchen.toml /var/lib/voiced/profiles"
+    )
+    pi.configure(
+        'profile = "kitchen"\nwake.words = ["alexa", "okay_nabu"]\nbackend.kind = "homeassistant"\n'
+        'homeassistant = {listen = "127.0.0.1:6053", advertise = false}\n'
+    )
+    old, before = current(pi), stored()
+    try:
+        with edited(pi, "voiced/daemon/live.py", lambda text: text + "raise RuntimeError\n"):
+            assert "rolled back" in pi.deploy(check=False).stdout
+        assert is_running(old)
+        pi.deploy()
+        assert (new := current(pi)) != old
+        assert is_running(new)
+        pi.run("voiced ctl unmute")
+        pi.deploy("--rollback pi")
+        assert is_running(old)
+        assert not pi.status()["muted"]
+        pi.deploy("--rollback pi")
+        pi.configure('sounds.wake = "none"')
+        assert "unknown setting 'sounds'" in pi.deploy("--rollback pi", check=False).stdout
+        assert current(pi) == new
+    finally:
+        pi.run("rm /var/lib/voiced/{*.json,profiles/*}; voiced models install /run/wheels")
+
+
 def test_a_release_that_crashes_is_rolled_back(pi):
     old = current(pi)
     with edited(
@@ -117,7 +163,7 @@ def test_the_probe_takes_a_sudo_password_and_ctrl_c_and_restores_the_service(pi)
     try:
         with at_a_terminal(pi, "checkout/deploy.sh --foreground pi") as (answer, process):
             answer("password for pi", SUDO_PASSWORD + "\n")
-            answer("ready", "")
+            answer("Say 'alexa'", "")
             assert pi.show("ActiveState") == "inactive"
             answer("ready", "\x03")
             assert process.wait(30) == 0

@@ -35,6 +35,7 @@ def emit(events):
 
 def pytest_addoption(parser):
     parser.addoption("--seeds", type=int, default=40, help="how many random stories to try")
+    parser.addoption("--hours", type=int, default=1, help="how long the soak plays music")
 
 
 def pytest_generate_tests(metafunc):

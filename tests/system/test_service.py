@@ -8,6 +8,7 @@ import pytest
 
 from tests.process import speech, until
 from tests.room import DEVICE
+from tests.stage import pitch
 from tests.system.box import ROOT
 
 
@@ -69,6 +70,16 @@ def test_doctor_notices_a_model_that_the_service_cannot_see(pi):
     report = pi.ssh("""voiced doctor --set 'wake.words=["~/mine.onnx"]'""", check=False)
     assert "FAIL  sandbox   the service cannot see /home/pi/mine.onnx" in report.stdout
     assert report.returncode == 1
+
+
+def test_it_plays_music_from_a_home_folder_that_it_cannot_see(pi, room):
+    for name, mode in ("a.m4a", 644), ("b.flac", 600):
+        pi.ssh(
+            f"chmod 700 .; ffmpeg -v error -y -f lavfi -i sine=500:d=9 {name}; chmod {mode} {name}"
+        )
+        pi.ssh(f"voiced ctl music {name}; sleep 0.5")
+        assert pitch(room.heard(room.now() - 0.2)) == pytest.approx(500, abs=10)
+        pi.ssh("voiced ctl stop; sleep 0.5")
 
 
 def test_recordings_are_private_to_the_service(pi, room):

@@ -1,6 +1,7 @@
 import ctypes
 import os
 import random
+from collections import deque
 from itertools import pairwise
 from pathlib import Path
 from typing import get_args
@@ -9,8 +10,10 @@ import numpy as np
 import pytest
 
 from tests.process import Voiced
+from tests.radio import band, encode
 from tests.room import Room
-from tests.stage import LoggedHub, ask, clip, noise, scene, settings
+from tests.stage import LoggedHub, ask, clip, noise, scene, settings, timed
+from voiced.audio.ffmpeg import Track
 from voiced.sim.acoustics import Acoustics
 from voiced.sim.card import Fault, FaultKind, SimulatedCard
 from voiced.sim.replay import replay
@@ -66,6 +69,36 @@ def test_a_day_with_a_thousand_turns_and_faults(capsys):
     assert (late - early < [4, 32]).all()
     for (entered, state), (left, _) in pairwise(states):
         assert state == "IDLE" or left - entered <= BOUNDS[state] + 0.01
+
+
+@pytest.mark.soak
+def test_hours_of_radio_that_drops_each_minute_keep_memory_flat(radio, request, capsys):
+    spells, memory, names = 12 * request.config.getoption("hours"), [], []
+
+    def talker():
+        asking, rest = scene(10, *ask(5)), noise(10)
+        for _ in range(spells):
+            yield from [asking, *[rest] * 29]
+            memory.append((*memory_mb(), len(list(Path("/proc/self/fd").iterdir()))))
+
+    encode(band(60), radio.folder / "a.mp3")
+    radio.is_live, radio.requests = True, deque(maxlen=1)
+    play = timed((0.2, lambda daemon: daemon.music.play(Track.at(f"{radio.url}/a.mp3"))))
+    card = SimulatedCard(talker(), acoustics=Acoustics(echo_db=0, drift_ppm=100))
+    hub = LoggedHub(lambda entry: entry["event"] != "state" and names.append(entry["event"]))
+    replay(settings(), card, hub, beside=lambda daemon: until_stopped(daemon, play, card))
+
+    early, late = np.min(memory[2:6], axis=0), np.min(memory[-4:], axis=0)
+    with capsys.disabled():
+        print(f"\nMusic: {early.round(1)} (MB, MB, descriptors), then {late.round(1)}")
+    assert (names.count("wake"), names.count("music_failed")) == (spells, 0)
+    assert (late - early < [4, 32, 3]).all()
+
+
+async def until_stopped(daemon, play, card):
+    await play(daemon)
+    await card.talker_done.wait()
+    daemon.music.stop()
 
 
 def test_a_hundred_replugs_leak_nothing():

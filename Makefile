@@ -39,9 +39,10 @@ test-usb: install-system
 	$(BIN)/python -m tests.usb
 
 # make benchmark CORPUS=FOLDER [BENCHMARKS="cpu idle"]
-BENCHMARKS ?= accuracy typed stop lived_in real_echo assistant cpu idle
-benchmark: install-dev
+BENCHMARKS ?= accuracy sensitivity typed real_echo stop lived_in music assistant cpu idle waits
+benchmark: install-system
 	$(if $(CORPUS),,$(error set CORPUS to the folder that docs/benchmarks.md describes))
+	@scripts/apt-install frozen-bubble-data asterisk-moh-opsound-wav qemu-user
 	$(INSTALL) pyopen-wakeword==1.1.0 requests scikit-learn
 	$(INSTALL) --no-deps openwakeword==0.6.0
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name '$(CORPUS)' || exit; echo; done

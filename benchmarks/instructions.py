@@ -1,4 +1,4 @@
-"""Instructions a second while idle, on Linux's own USB driver: `python -m benchmarks.instructions`.
+"""Idle instructions and buttons, on Linux's own USB driver: `python -m benchmarks.instructions`.
 
 The guest's clock counts instructions, a billion to the second, so this is the same on any machine.
 """
@@ -10,9 +10,11 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+
 from tests import guest
 from tests.process import Voiced, cpu_seconds
-from tests.usb_room import ANKER_S330, JABRA_410, UsbRoom
+from tests.usb_room import AIR_RATE, ANKER_S330, JABRA_410, UsbRoom
 
 SECONDS = 10
 EMPTY_CALLBACKS = """
@@ -34,11 +36,18 @@ def millions(pid):
     return 1000 * (cpu_seconds(pid) - before) / (time.monotonic() - started)
 
 
+def to_its_sound(room, device, button):
+    pressed = room.now()
+    device.press(button)
+    time.sleep(1.5)
+    return f"{button}: {np.flatnonzero(room.heard(pressed)[:, 0])[0] / AIR_RATE:.2f} s"
+
+
 def in_the_guest():
     print("| Microphone | Empty callbacks | voiced | Ratio |\n" + "|---" * 4 + "|")
     for model, rate in (JABRA_410, 16_000), (ANKER_S330, 48_000):
         with UsbRoom() as room:
-            room.plug(model)
+            device = room.plug(model)
             command = [sys.executable, "-c", EMPTY_CALLBACKS, str(rate)]
             with subprocess.Popen(command, stdout=subprocess.PIPE) as bare:
                 bare.stdout.readline()
@@ -47,7 +56,10 @@ def in_the_guest():
             with Voiced(os.environ) as voiced:
                 voiced.expect("ready", 120)
                 ours = millions(voiced.process.pid)
+                if model.buttons:
+                    presses = [to_its_sound(room, device, b) for b in ("mute", "mute", "call")]
         print(f"| {rate // 1000} kHz | {empty:.1f} | {ours:.1f} | {ours / empty:.2f} |")
+    print("\nFrom a button to its sound.", *presses, sep="  ")
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ export ORT_DISABLE_TELEMETRY := 1
 ASSISTANT := --set backend.kind=pipeline --set barge_in.mode=wake \
 	--set pipeline.stt=local --set pipeline.tts=local --set pipeline.chat_url=none
 
-.PHONY: run assistant demo test test-system test-usb benchmark lint install install-local \
-	install-dev install-system
+.PHONY: run assistant demo test test-slow test-system test-usb benchmark lint install \
+	install-local install-dev install-system
 
 run: install
 	$(BIN)/voiced --foreground
@@ -25,9 +25,11 @@ demo: install
 		--log-format conversation
 	@echo "What the speaker played is in build/demo.wav"
 
-test: install-dev
-	$(BIN)/pytest -q -n 3 --dist worksteal -m "not alone"
-	$(BIN)/pytest -q -m alone
+test: KIND := not slow
+test-slow: KIND := slow
+test test-slow: install-dev
+	$(BIN)/pytest -q -n 3 --dist worksteal -m "$(KIND) and not alone"
+	$(BIN)/pytest -q -m "$(KIND) and alone"
 
 # Needs root and micromamba: it boots systemd in namespaces and runs real servers there.
 # What runs on a clock of its own goes beside that, and gives way to it.

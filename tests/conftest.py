@@ -1,13 +1,14 @@
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests.radio import Radio
 from tests.stage import LoggedHub
 from voiced.errors import VoicedError
-from voiced.models import learnt, loaded
+from voiced.models import learnt, loaded, runtime
 from voiced.settings import loading, profiles
 
 
@@ -21,6 +22,26 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.setattr(loading, "SYSTEM_FILE", tmp_path / "etc/config.toml")
     monkeypatch.setattr(profiles, "SERVICE_FOLDER", tmp_path / "var/profiles")
     monkeypatch.setattr(learnt, "SERVICE_FOLDER", tmp_path / "var/words")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def models_opened_once():
+    """A model keeps no state, and opening them would take most of a short test's time."""
+    onnxruntime = runtime.onnxruntime
+    opened, real = {}, onnxruntime.InferenceSession
+
+    def session(path, *given, **named):
+        if not (isinstance(path, Path) and path.is_relative_to(sys.prefix)):
+            return real(path, *given, **named)
+        return opened.get(path) or opened.setdefault(path, real(path, *given, **named))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            runtime,
+            "onnxruntime",
+            SimpleNamespace(**vars(onnxruntime) | {"InferenceSession": session}),
+        )
+        yield
 
 
 @pytest.fixture

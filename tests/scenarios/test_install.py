@@ -10,6 +10,8 @@ import pytest
 
 from tests.stage import SPEECH
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -17,6 +17,8 @@ from voiced.cli import ctl
 from voiced.cli.context import Context
 from voiced.service import client
 
+pytestmark = pytest.mark.slow
+
 
 def status(room):
     return json.loads(cli(room, "ctl", "status", "--json").stdout or "{}")
@@ -102,5 +104,5 @@ def test_a_mute_reaches_the_service_beside_a_daemon_of_ones_own(tmp_path, monkey
     with Room() as room, Voiced(room.env) as own, Voiced(room.env | folders) as service:
         for daemon in (own, service):
             daemon.expect("ready")
-        ctl.run(Context(Namespace(action="mute"), log=None))
+        ctl.run(Context(Namespace(words=["mute"], json=False)))
         assert [daemon.expect("mute", 3)["muted"] for daemon in (own, service)] == [True, True]

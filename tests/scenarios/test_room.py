@@ -34,6 +34,7 @@ def test_three_cycles_back_to_back_with_echo():
         assert [entry for entry in voiced.events if entry.get("level") != "info"] == []
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 def test_a_typed_word_is_taught_by_voice_and_runs_a_cycle():
     word = 'wake.words=["hey savant"]'
@@ -143,6 +144,7 @@ def test_a_terminal_gets_a_live_meter_and_ctrl_c():
     assert re.search(rb"\r\x1b\[KIDLE +\[[#.]+\] +-\d+ dB  wake 0\.00", screen)
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 def test_a_reply_is_interrupted_with_echo_on(tmp_path):
     soundfile.write(story := tmp_path / "story.wav", clip("story"), 16_000)
@@ -160,6 +162,7 @@ def test_a_reply_is_interrupted_with_echo_on(tmp_path):
         assert not room.heard(start + 2).any()
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 def test_turns_go_on_over_music_with_no_underflow_and_a_stalled_stream_delays_none(radio):
     encode(band(40) / 2, radio.folder / "a.mp3")

@@ -19,6 +19,8 @@ from tests.radio import encode
 from tests.room import DEVICE, Room
 from tests.stage import SPEECH, clip, find, pitch, sine
 
+pytestmark = pytest.mark.slow
+
 HANG = """
     import time
     sd._StreamBase.abort = lambda self: time.sleep(1000)
@@ -180,7 +182,7 @@ def test_ctl_plays_a_file_or_a_station_and_says_why_not(tmp_path, radio):
         voiced.expect("ready")
         assert music("pause") == "error: there is no music"
         assert music("music", path) == ("playing", "a song.m4a")
-        assert pitch(room.heard(room.now() - 0.1)) == pytest.approx(500, abs=20)
+        until(lambda: abs(pitch(room.heard(room.now() - 0.1)) - 500) < 20)
         assert "HTTP 404" in music("music", f"{radio.url}/gone")
         assert "No such file" in music("music", tmp_path / "gone.mp3")
         assert "is not a file" in music("music", tmp_path)

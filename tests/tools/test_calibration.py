@@ -131,7 +131,7 @@ def test_the_default_profile_needs_no_setting(profile):
 
 def test_a_calibration_that_hears_nobody_keeps_the_earlier_profile(profile, monkeypatch):
     monkeypatch.setattr(calibrate, "_measure", AsyncMock(return_value=("card", GOOD)))
-    context = Context(Namespace(config=None, set=None, name="kitchen"), log=None)
+    context = Context(Namespace(config=None, set=None, name="kitchen"))
     calibrate.run(context)
     monkeypatch.setattr(
         calibrate, "_measure", AsyncMock(return_value=("card", replace(GOOD, speech=None)))

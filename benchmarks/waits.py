@@ -5,6 +5,7 @@ left is its own. The recordings are the odd ones.
 """
 
 import asyncio
+import logging
 import os
 import socket
 import subprocess
@@ -29,7 +30,7 @@ from tests.process import VOICED, Voiced, cli, until
 from tests.radio import Radio
 from tests.room import RATE, Room
 from tests.servers import Servers
-from tests.stage import SPEECH, noise
+from tests.stage import SPEECH, clip, noise
 
 PEER = "from benchmarks.peers import openwakeword; hear = openwakeword()\n"
 PEER_LISTENS = f"""{PEER}import sounddevice
@@ -97,7 +98,7 @@ def to_sound(room, long):
         time.sleep(0.7)
         return seconds
 
-    soundfile.write(short := long.with_name("short.mp3"), noise(9, 0.05), RATE)
+    soundfile.write(short := long.with_name("short.mp3"), clip("story")[RATE // 4 :], RATE)
     with Voiced(room.env) as voiced, Radio(long.parent) as radio:
         voiced.expect("ready")
         (long.parent / "list.m3u").write_text(short.name)
@@ -112,7 +113,7 @@ def to_sound(room, long):
             row(f"`ctl music` to sound, {name}", ours, peer, "ffmpeg by itself")
         for name, action, source in (
             ("a playlist", "music", f"{radio.url}/list.m3u"),
-            ("9 s", "play", short),
+            ("a clip", "play", short),
         ):
             ours = median(wait(VOICED, "ctl", action, source) for _ in range(3))
             row(f"`ctl {action}` to sound, {name}", ours)
@@ -141,6 +142,7 @@ def turns(room, corpus, settings, on_ready=lambda: None):
 @asynccontextmanager
 async def home_assistant():
     """Gives the settings, and a function that connects from another thread."""
+    logging.disable()  # its client complains when the daemon ends
 
     async def start(*given):
         client.send_voice_assistant_event(VoiceAssistantEventType.VOICE_ASSISTANT_RUN_START, {})
@@ -213,7 +215,7 @@ def main(corpus, hours):
         os.environ |= {
             f"XDG_{name}": folder for name in ("CONFIG_HOME", "STATE_HOME", "RUNTIME_DIR")
         }
-        talk = np.concatenate([clip[: 600 * RATE] for clip in clips(corpus / "talk")[1::2]])
+        talk = np.concatenate([each[: 600 * RATE] for each in clips(corpus / "talk")[1::2]])
         with soundfile.SoundFile(long := Path(folder, "long.wav"), "w", RATE, 1) as file:
             for _ in range(hours):
                 file.write(np.resize(talk, 3600 * RATE))

@@ -192,7 +192,6 @@ def test_a_long_file_is_shared_out_and_no_word_is_lost_or_doubled_at_a_cut(tmp_p
     assert [e["file"] for e in found[-3:]] == [str(path), str(DEMO), str(DEMO)]
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")  # of pytest's own threads
 def test_work_is_spread_over_the_cores_in_order_and_an_error_comes_back():
     def work(job):
         time.sleep(0.05)

@@ -26,6 +26,8 @@ _EVERYDAY = """
 
 def letters(text: str) -> str:
     """Letters and digits, without case or accents."""
+    if (word := text.strip()).isascii() and word.isalpha():  # as most of a vocabulary is
+        return word.lower()
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", text).casefold())
 
 

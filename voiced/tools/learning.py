@@ -13,6 +13,7 @@ from voiced.hearing.speech import SpeechDetector
 from voiced.hearing.wake import WakeDetector
 from voiced.models.loaded import WakeModels, recogniser, speech_model
 from voiced.models.spelling import is_spellable, letters, objection
+from voiced.tools.pieces import on_all_cores
 
 _MARGIN, _PAUSE, _SHORTEST, _LONGEST = 4, 8, 3, 35  # frames
 _MOST_NEW = 4
@@ -49,9 +50,9 @@ PADDING = (_PAUSE + 2) * FRAME_SECONDS
 class Lesson:
     def __init__(self, word: str, known: Sequence[str], takes: Sequence[Samples]) -> None:
         self._word, self._known, self._takes = word, tuple(known), takes
-        self._guesses = [set(_guesses(take)) for take in takes]
+        self._guesses = list(on_all_cores(lambda take: set(_guesses(take)), takes))
         spellings = set(known).union(*self._guesses)
-        self._doubts = [_doubts(take, spellings) for take in takes]
+        self._doubts = list(on_all_cores(lambda take: _doubts(take, spellings), takes))
 
     def spellings(self, without: int | None = None) -> tuple[str, ...]:
         """The few that help most. One take alone cannot add one: it may say something else."""
@@ -77,9 +78,12 @@ class Lesson:
 
     def heard(self, models: WakeModels) -> tuple[int, int]:
         """How many takes wake it before, and after. Each is tried on what the others taught."""
-        takes = range(len(self._takes))
-        before = sum(self._wakes(models, n, self._known) for n in takes)
-        return before, sum(self._wakes(models, n, self.spellings(without=n)) for n in takes)
+
+        def wakes(take: int) -> list[bool]:
+            return [self._wakes(models, take, each) for each in (self._known, self.spellings(take))]
+
+        before, after = zip(*on_all_cores(wakes, range(len(self._takes))), strict=True)
+        return sum(before), sum(after)
 
     def _wakes(self, models: WakeModels, take: int, spellings: tuple[str, ...]) -> bool:
         if not spellings:

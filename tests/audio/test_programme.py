@@ -2,12 +2,13 @@
 
 import asyncio
 import os
+from contextlib import aclosing
 
 import numpy as np
 import pytest
 
 from tests.radio import encode, tune
-from tests.stage import in_virtual_time, pitch, sine
+from tests.stage import in_virtual_time, noise, pitch, sine
 from voiced.audio import ffmpeg
 from voiced.audio.ffmpeg import RATE, Track, Unplayable
 from voiced.audio.programme import programme
@@ -99,6 +100,23 @@ def test_a_dropped_file_goes_on_from_where_it_was(radio, name):
     radio.faults = ["drop", 503]
     audio, error = played(f"{radio.url}/{name}")
     assert (seconds_of(audio), error) == (list(range(16)), None)
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.aac"])
+def test_radio_that_is_joined_in_mid_frame_begins_without_waiting_for_more(radio, name):
+    async def first_piece():
+        async with aclosing(programme(Track.at(f"{radio.url}/live"))) as sounds:
+            return await anext(sounds)
+
+    whole = encode(noise(20, 0.1), radio.folder / name, "-b:a", "64k").read_bytes()
+    (radio.folder / "live").write_bytes(whole[5001:125_000])
+    radio.is_live, radio.faults = True, ["stall"]
+    assert in_virtual_time(first_piece()).seconds == 0.5
+
+
+def test_a_large_tag_does_not_hide_a_song(radio):
+    encode(tune(3), radio.folder / "song", "-f", "mp3", "-metadata", f"comment={'x' * 99_999}")
+    assert seconds_of(played(f"{radio.url}/song")[0]) == [0, 1, 2]
 
 
 def test_dropped_radio_is_joined_again_until_it_stays_away(radio):

@@ -199,7 +199,8 @@ def _source(track: Track) -> list[str]:
     if isinstance(track.place, str):
         verify = ["-tls_verify", "1"] * track.place.startswith("https")
         timeout = "-rw_timeout", str(2 * _PATIENCE * 10**6)  # in case the daemon is killed
-        return ["-protocol_whitelist", _PROTOCOLS, *timeout, *verify, "-i", track.place]
+        probe = "-formatprobesize", "16384"  # or radio, joined in mid-frame, takes seconds more
+        return ["-protocol_whitelist", _PROTOCOLS, *timeout, *probe, *verify, "-i", track.place]
     os.lseek(track.place, 0, os.SEEK_SET)
     # It can seek only in a file that it opens, and another user's may be closed to it.
     protocol = "file" if os.access(f"/proc/self/fd/{track.place}", os.R_OK) else "pipe"

@@ -29,13 +29,13 @@ def test_a_fresh_clone_sets_and_rings_a_timer_with_no_network(tmp_path):
             shows("ready", 90)
             asked = room.say(speech("alexa", "ten"))
             shows("Timer set for 10 seconds.")
-            shows("outcome=ok")
+            shows("seconds.\n\n")  # A blank line ends a turn.
             assert abs(room.heard(asked + 3)).max() > 3000
             shows("Your 10 second timer is done.")
             ringing = room.now()
             time.sleep(5)
             assert abs(room.heard(ringing)).max() > 3000
             room.say(speech("stop"))
-            shows("outcome=stopped")
+            shows("(stopped)")
         finally:
             os.killpg(make.pid, signal.SIGINT)

@@ -22,7 +22,7 @@ from voiced.settings import schema
 
 _OUTPUT_BLOCK, _OUTPUT_BUFFER = 0.04, 0.04
 _MOST_REAL_CHANNELS = 16  # ALSA's converting plugins claim 32 or more
-_WATCH_SECONDS = 0.5
+_WATCH_SECONDS = 0.25  # PortAudio spins until an unplug is seen
 _FULL_SCALE = np.float32(32767)
 
 
@@ -81,7 +81,7 @@ class RealCard:
             for node, (inode, device) in self._in_use.items():
                 if inode is None or _inode(node) != inode:  # a quick replug reuses the name
                     self._microphone.on_end(DeviceLost("unplugged", device))
-            if not self._ideal and tick % 4 == 0 and _all_nodes() != present:
+            if not self._ideal and tick % 8 == 0 and _all_nodes() != present:
                 reopen()
 
     def _remember(self, devices: list[Device], source: Device, sink: Device | None) -> None:

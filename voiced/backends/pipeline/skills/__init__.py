@@ -9,7 +9,7 @@ from voiced.backends.pipeline.skills import music, timers
 from voiced.backends.pipeline.skills.language import Intent, Language
 from voiced.backends.pipeline.skills.phrases import Phrases
 from voiced.backends.pipeline.stages import RESPOND, Declined, Question
-from voiced.backends.protocol import BackendError, Host, Timer
+from voiced.backends.protocol import VOLUME_STEP, BackendError, Host, Timer
 from voiced.errors import VoicedError
 from voiced.events import Player
 from voiced.tasks import local_time
@@ -18,7 +18,7 @@ _INTENTS = {
     "HassGetCurrentTime", "HassGetCurrentDate", "HassNevermind", "HassSetVolume",
     "HassSetVolumeRelative", *timers.INTENTS, *music.INTENTS,
 }  # fmt: skip
-_STEP = 10  # per cent of the volume
+_STEP = round(100 * VOLUME_STEP)  # per cent
 
 
 class Skills:

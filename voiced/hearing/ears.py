@@ -172,7 +172,7 @@ class Ears:
         if seeks_onset or may_cut_in or is_request:
             self._speech = self._speech or self._new_detector()
             speech = tuple(self._speech.push(heard.clear))
-            if heard.is_echo and Lane.MEDIA in heard.sounding:  # what is left of a radio's talk
+            if heard.is_music:
                 speech = (0.0,) * len(speech)
         else:
             self._speech = None

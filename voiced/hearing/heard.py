@@ -61,3 +61,8 @@ class Heard:
     def is_mixed(self) -> bool:
         """Whether any of voiced's own sound may be in it."""
         return self.is_echo or bool(self.sounding)
+
+    @property
+    def is_music(self) -> bool:
+        """All that is in it is what the canceller left of music, which may be a radio's talk."""
+        return self.is_echo and Lane.MEDIA in self.sounding

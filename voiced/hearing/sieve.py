@@ -48,8 +48,7 @@ class Sieve:
         cleaned, levels = [], list(map(rms, echo.reshape(-1, FRAME)))
         for n, (heard, again) in enumerate(zip(held, self._hear_again(left), strict=True)):
             is_echo = again.level < _RESIDUE * max(levels[max(0, n - 2) : n + 2])
-            was_music = heard.is_echo and Lane.MEDIA in heard.sounding
-            speech = (0.0,) * len(again.speech) if is_echo or was_music else again.speech
+            speech = (0.0,) * len(again.speech) if is_echo or heard.is_music else again.speech
             frame = replace(heard.frame, samples=again.frame.samples)
             cleaned.append(replace(again, frame=frame, sounding=heard.sounding, speech=speech))
         return cleaned

@@ -57,8 +57,8 @@ class Preferences:
         wanted = self._memory.values
         self._report(wanted)
         try:
-            if self._chosen(wanted) != self.settings:
-                self._use(self._chosen(wanted))
+            if (chosen := self._chosen(wanted)) != self.settings:
+                self._use(chosen)
         except VoicedError as error:
             self._hub.emit(Problem(Trouble.WAKE_WORDS_IGNORED, str(error)))
             self._memory.values = Remembered(muted=wanted.muted, volume=wanted.volume)

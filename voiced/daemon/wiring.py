@@ -29,7 +29,7 @@ from voiced.events import Emit, Event, Hub, Outcome, Problem, Started, State, Tr
 from voiced.files import state_folder
 from voiced.hearing.completion import CompletionModel
 from voiced.hearing.ears import Ears
-from voiced.models.loaded import OnDemand, WakeModels, wake_models
+from voiced.models.loaded import OnDemand, wake_models
 from voiced.models.store import REPAIR
 from voiced.service.entries import turn_fields
 from voiced.settings.schema import Settings
@@ -74,8 +74,8 @@ class Daemon:
         in_background = partial(asyncio.get_running_loop().run_in_executor, None)
         self.turn_model = OnDemand("smart_turn")
         completion = CompletionModel(self.turn_model, in_background, hub.emit)
-        models = wake_models(settings.wake.words)
-        self._models: tuple[Sequence[str] | None, WakeModels] = settings.wake.words, models
+        self._models = models = wake_models(settings.wake.words)
+        self._opened_words: Sequence[str] | None = settings.wake.words
         if models.lack:
             hub.emit(Problem(Trouble.MODEL_UNUSABLE, models.lack, REPAIR))
         self.ears = Ears(settings, models, completion, in_background, hub.emit)
@@ -175,7 +175,7 @@ class Daemon:
         async with self._supervisor.lend(to), running(recall_on_mute()):
             yield
             try:
-                self._models = None, self._models[1]
+                self._opened_words = None  # the borrower may have learnt a spelling
                 self.preferences.adopt(self._reread())
             except VoicedError as error:
                 self.hub.emit(Problem(Trouble.PROFILE_IGNORED, str(error)))
@@ -187,9 +187,9 @@ class Daemon:
     def _configure(self, settings: Settings) -> None:
         """Opening models holds up the loop, so it is done only for other words, or learnt ones."""
         words = settings.wake.words
-        if words != self._models[0]:
-            self._models = words, wake_models(words)
-        self.ears.configure(settings, self._models[1])
+        if words != self._opened_words:
+            self._models, self._opened_words = wake_models(words), words
+        self.ears.configure(settings, self._models)
 
     def _on_event(self, event: Event) -> None:
         if isinstance(event, VolumeChanged):

@@ -66,9 +66,8 @@ class Tape:
 
     def stretch(self, first: int, count: int) -> Samples:
         """What was played at `count` places in a row."""
-        whole = RATE // math.gcd(
-            RATE, self._rate
-        )  # places from one of the card's samples to another
+        # Only every so many places fall on one of the card's samples.
+        whole = RATE // math.gcd(RATE, self._rate)
         start = (first - _MARGIN) // whole * whole
         begin, end = (place * self._rate // RATE for place in (start, first + count + _MARGIN))
         native = silence(end - begin)

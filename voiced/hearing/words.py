@@ -64,9 +64,8 @@ class Words:
         may_wake |= self._may_cut_in and want is not Want.CUE
         says_stop = self._says_stop(heard, echo, want)
         word, has_hunch, self.score = None, False, 0.0
-        if self._is_on(
-            self._wakes, want is Want.DISMISSAL or (may_wake and want is not Want.REQUEST)
-        ):
+        wants_wake = want is Want.DISMISSAL or (may_wake and want is not Want.REQUEST)
+        if self._is_on(self._wakes, wants_wake):
             word = self._wake_word(heard, echo)
             has_hunch, self.score = self._wakes.has_hunch, self._wakes.score
         if word and may_wake:

@@ -59,3 +59,28 @@ def test_the_clock_follows_a_slow_crystal_for_an_hour():
     for block in range(45_001):
         clock.observe(block * 0.08 * 1.0001, block * 0.08)
     assert clock.origin == pytest.approx(0.36, abs=0.001)
+
+
+@pytest.mark.parametrize("rate", [16_000, 44_100, 48_000])
+def test_each_block_completes_a_frame_that_keeps_its_true_time(emit, rate):
+    def wave(times):
+        return (0.5 * np.sin(2 * np.pi * 310 * times)).astype(np.float32)
+
+    async def main():
+        microphone, size, frames = Microphone(emit), round(rate * FRAME_SECONDS), []
+        microphone.attach(rate)
+        for index in range(200):
+            start = 7 + index * FRAME_SECONDS
+            microphone.on_block(wave(start + np.arange(size) / rate), start, index == 100)
+            await asyncio.sleep(0)
+            (frame,) = drain(microphone)
+            assert start + FRAME_SECONDS - frame.end < 0.041
+            frames.append(frame)
+        assert microphone.origin == pytest.approx(7)
+        return frames
+
+    frames = in_virtual_time(main())
+    for frame in frames[1:100] + frames[101:]:
+        assert frame.samples == pytest.approx(
+            wave(frame.time + np.arange(FRAME) / 16_000), abs=1e-3
+        )

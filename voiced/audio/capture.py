@@ -6,12 +6,22 @@ from collections import deque
 from typing import NamedTuple
 
 from voiced.audio.clock import SampleClock
-from voiced.audio.frames import FRAME_SECONDS, RATE, Frame, Framer, Samples, within_full_scale
+from voiced.audio.frames import (
+    FRAME,
+    FRAME_SECONDS,
+    RATE,
+    Frame,
+    Framer,
+    Samples,
+    silence,
+    within_full_scale,
+)
 from voiced.audio.resample import Resampler
 from voiced.events import Emit, FramesLost
 
 BACKLOG = 12  # frames, about a second. Older audio is dropped: a late answer is worse than none.
 _SLIP = 0.06  # a sample clock that falls behind by this many seconds at once has skipped
+_HELD_BACK = FRAME // 2  # the most that the resampler keeps of its output, from 44.1 or 48 kHz
 
 
 class DeviceLost(Exception):
@@ -119,15 +129,16 @@ class Microphone:
             self._restart(block.position)
 
     def _restart(self, position: int) -> None:
-        self._resampler = Resampler(self._rate, RATE)
-        self._framer = Framer()
-        self._offset = position / self._rate
+        self._resampler, self._framer = Resampler(self._rate, RATE), Framer()
+        if self._rate != RATE:
+            self._framer.push(silence(_HELD_BACK))  # or each frame would wait for one more block
+        self._offset = position / self._rate - len(self._framer.rest) / RATE
 
     def _enqueue(self, samples: Samples) -> None:
         frame = Frame(self._index, self._clock.origin + self._offset, samples)
         self._index += 1
         self._offset += FRAME_SECONDS
         if math.isnan(self.origin):
-            self.origin = frame.time
+            self.origin = self._clock.origin
         self.queue.put_nowait(frame)
         self.flowing.set()

@@ -101,7 +101,8 @@ class Wish:
     side: Side
     channels: int
     rates: Sequence[int]
-    timing: Callable[[int], tuple[float, float]]  # for a rate, the seconds in a block and a buffer
+    block_seconds: float
+    buffer_seconds: float
 
     def open(self, **callbacks: Any) -> tuple[Any, Format]:
         """In the first format that works."""
@@ -141,12 +142,12 @@ class Wish:
             trial.abort()
 
     def _stream(self, form: Format, **callbacks: Any) -> Any:
-        sd, (block, buffer) = sounddevice(), self.timing(form.rate)
+        sd, block = sounddevice(), round(self.block_seconds * form.rate)
         kind = sd.RawInputStream if self.side == "microphone" else sd.RawOutputStream
         with _through(form.through):
             return kind(
-                form.rate, round(block * form.rate), self.device.index, self.channels, form.dtype,
-                buffer, dither_off=True, **callbacks,
+                form.rate, block, self.device.index, self.channels, form.dtype,
+                self.buffer_seconds, dither_off=True, **callbacks,
             )  # fmt: skip
 
 

@@ -20,6 +20,7 @@ from voiced.audio.portaudio import Format, Wish
 from voiced.events import Emit, Problem, SpeakerChanged, Trouble
 from voiced.settings import schema
 
+_INPUT_BUFFER = 3 * FRAME_SECONDS  # slack before an overflow; a capture buffer adds no delay
 _OUTPUT_BLOCK, _OUTPUT_BUFFER = 0.04, 0.04
 _MOST_REAL_CHANNELS = 16  # ALSA's converting plugins claim 32 or more
 _WATCH_SECONDS = 0.25  # PortAudio spins until an unplug is seen
@@ -109,11 +110,6 @@ class RealCard:
         # A plugin asked for one channel would average them.
         channels = device.inputs if device.inputs <= _MOST_REAL_CHANNELS else max(2, channel + 1)
 
-        def timing(rate: int) -> tuple[float, float]:
-            # The resampler holds a few samples back, which would delay whole frames by a block.
-            block = FRAME_SECONDS if rate == RATE else FRAME_SECONDS / 2
-            return block, 3 * block  # slack before an overflow; a capture buffer adds no delay
-
         def on_block(data: Any, count: int, times: Any, status: Any) -> None:
             # `times` can be far out through ALSA's plugins, and `SampleClock` has no need of it.
             samples = np.frombuffer(data, form.dtype)[channel::channels]
@@ -121,7 +117,7 @@ class RealCard:
                 samples = samples / _FULL_SCALE
             microphone.on_block(samples, time.monotonic() - count / rate, status.input_overflow)
 
-        wish = Wish(device, "microphone", channels, [RATE, 48_000], timing)
+        wish = Wish(device, "microphone", channels, [RATE, 48_000], FRAME_SECONDS, _INPUT_BUFFER)
         stream, form = await self._create(wish, on_block)
         microphone.attach(rate := round(stream.samplerate))
         await self._start(wish, stream)
@@ -145,9 +141,7 @@ class RealCard:
             data[:] = to_pcm16(block) if form.dtype == "int16" else block.tobytes()
 
         # Some speakerphones accept 16 kHz and then play it at 48.
-        wish = Wish(
-            device, "speaker", channels, [48_000], lambda _: (_OUTPUT_BLOCK, _OUTPUT_BUFFER)
-        )
+        wish = Wish(device, "speaker", channels, [48_000], _OUTPUT_BLOCK, _OUTPUT_BUFFER)
         stream, form = await self._create(wish, fill)
         latency = stream.latency
         mixer.attach(round(stream.samplerate))

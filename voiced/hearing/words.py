@@ -40,7 +40,6 @@ class Words:
     """Over music and the owner's own sounds, both kinds of word are heard in any mode."""
 
     def __init__(self, settings: Settings, models: WakeModels, in_background: InBackground) -> None:
-        self.score = 0.0
         self._trigger, self._mode = settings.wake.trigger, settings.barge_in.mode
         self._wakes = WakeDetector.of(models, settings.wake.sensitivity, in_background)
         stops = partial(WakeDetector.of_stops, models, settings.barge_in.stop_words, in_background)
@@ -51,6 +50,11 @@ class Words:
         self._awake: set[WakeDetector] = set()
         self._past = Past([], _KEPT)
 
+    @property
+    def score(self) -> float:
+        """Of the last frame, for a meter."""
+        return self._wakes.score if self._wakes in self._awake else 0.0
+
     def forget(self) -> None:
         """Frames have been lost."""
         self._awake.clear()
@@ -58,21 +62,22 @@ class Words:
     def hear(self, heard: Heard, played: Samples | None, want: Want) -> Heard:
         """`heard`, with what the words mean added."""
         echo = None if played is None else Echo(played, heard.is_echo)
-        over_music = Lane.MEDIA in heard.sounding
-        # Music leaves no onset to find, so the wake word takes its place.
-        may_wake = self._trigger == "word" or (over_music and self._trigger == "speech")
-        may_wake |= self._may_cut_in and want is not Want.CUE
-        says_stop = self._says_stop(heard, echo, want)
-        word, has_hunch, self.score = None, False, 0.0
-        wants_wake = want is Want.DISMISSAL or (may_wake and want is not Want.REQUEST)
-        if self._is_on(self._wakes, wants_wake):
-            word = self._wake_word(heard, echo)
-            has_hunch, self.score = self._wakes.has_hunch, self._wakes.score
+        says_stop, may_wake = self._says_stop(heard, echo, want), self._may_wake(heard, want)
+        if not self._is_on(self._wakes, may_wake or want is Want.DISMISSAL):
+            return replace(heard, says_stop=True) if says_stop else heard
+        word = self._wake_word(heard, echo)
         if word and may_wake:
             return replace(heard, cue=self._cue(word))
-        if word or says_stop:
+        if word or says_stop:  # a wake word that may not wake still ends an alarm
             return replace(heard, says_stop=True)
-        return replace(heard, has_hunch=True) if has_hunch else heard
+        return replace(heard, has_hunch=True) if self._wakes.has_hunch else heard
+
+    def _may_wake(self, heard: Heard, want: Want) -> bool:
+        if want is Want.REQUEST:
+            return False
+        if self._trigger == "speech" and Lane.MEDIA in heard.sounding:
+            return True  # music leaves no onset to find, so the wake word takes its place
+        return self._trigger == "word" if want is Want.CUE else self._may_cut_in
 
     def _says_stop(self, heard: Heard, echo: Echo | None, want: Want) -> bool:
         """Music goes on for hours, in which people say the word in passing."""

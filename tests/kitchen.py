@@ -8,7 +8,8 @@ from voiced.backends import pipeline
 from voiced.backends.pipeline.stages import Exchange
 from voiced.backends.protocol import Request, Sentence, Transcript
 from voiced.daemon.timers import Timers
-from voiced.events import Hub, VolumeChanged
+from voiced.events import VolumeChanged
+from voiced.hub import Hub
 from voiced.tasks import now
 
 LOCAL = (

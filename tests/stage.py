@@ -12,8 +12,8 @@ import soundfile
 
 from voiced.audio.frames import RATE, Sound
 from voiced.backends.protocol import Backend
-from voiced.events import Hub
 from voiced.hearing.wake import WakeDetector
+from voiced.hub import Hub
 from voiced.models.loaded import wake_models
 from voiced.service.entries import entry_for
 from voiced.settings import loading

@@ -11,7 +11,7 @@ import pytest
 from tests.stage import virtually
 from voiced.backends.homeassistant.identity import load_identity
 from voiced.daemon.preferences import Preferences
-from voiced.events import Hub
+from voiced.hub import Hub
 from voiced.settings import loading, profiles
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.stage import Scripted, ask, perform, scene, settings, sine, timed
 from voiced.backends.protocol import BackendError, Sentence, Transcript
-from voiced.events import Status
+from voiced.hub import Status
 from voiced.service.conversation import Conversation
 
 

@@ -4,7 +4,8 @@ import threading
 import structlog
 
 from tests.stage import in_virtual_time
-from voiced.events import Hub, Transcribed
+from voiced.events import Transcribed
+from voiced.hub import Hub
 from voiced.service.journal import Journal
 from voiced.service.log import Log
 from voiced.service.repeats import Summariser

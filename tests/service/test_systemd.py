@@ -4,16 +4,8 @@ import socket
 import pytest
 
 from tests.stage import in_virtual_time, virtually
-from voiced.events import (
-    DeviceChanged,
-    Hub,
-    MuteChanged,
-    Presence,
-    Problem,
-    Started,
-    Status,
-    Trouble,
-)
+from voiced.events import DeviceChanged, MuteChanged, Presence, Problem, Started, Trouble
+from voiced.hub import Hub, Status
 from voiced.service.systemd import Notifier
 from voiced.tasks import running
 

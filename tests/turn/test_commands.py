@@ -4,7 +4,8 @@ import pytest
 
 from tests.stage import sounds, virtually
 from voiced.errors import VoicedError
-from voiced.events import Hub, Started, State, StateChanged
+from voiced.events import Started, State, StateChanged
+from voiced.hub import Hub
 from voiced.turn.commands import Announce, Commands, Ring, Wake
 
 

@@ -13,7 +13,8 @@ import numpy as np
 from voiced.audio.ffmpeg import Track
 from voiced.audio.frames import RATE, Samples, Sound, silence
 from voiced.errors import VoicedError
-from voiced.events import Hub, Outcome
+from voiced.events import Outcome
+from voiced.hub import Hub
 from voiced.settings.schema import Settings
 from voiced.tasks import now
 

@@ -33,7 +33,7 @@ async def opened(
     from voiced.audio.capture import Microphone
     from voiced.audio.mixer import Mixer
     from voiced.audio.real_card import RealCard
-    from voiced.events import Hub
+    from voiced.hub import Hub
     from voiced.tasks import running
 
     async def heed_recall() -> None:

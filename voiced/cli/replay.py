@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(context: Context) -> int:
     from voiced.audio.files import AudioFile, writing
     from voiced.audio.frames import RATE
-    from voiced.events import Hub
+    from voiced.hub import Hub
     from voiced.sim.acoustics import Acoustics
     from voiced.sim.card import SimulatedCard
     from voiced.sim.replay import replay

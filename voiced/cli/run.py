@@ -23,7 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(context: Context) -> NoReturn:
-    from voiced.events import Ended, Hub
+    from voiced.events import Ended
+    from voiced.hub import Hub
     from voiced.service.repeats import Summariser
     from voiced.service.spool import Spool
     from voiced.service.systemd import Notifier

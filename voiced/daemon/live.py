@@ -12,8 +12,9 @@ from typing import Any, NoReturn, TypeAlias
 from voiced.audio.frames import FRAME_SECONDS, decibels
 from voiced.audio.real_card import RealCard
 from voiced.daemon.wiring import Daemon
-from voiced.events import Ended, Event, Hub, Problem, State, Trouble, TurnDone
+from voiced.events import Ended, Event, Problem, State, Trouble, TurnDone
 from voiced.files import state_folder
+from voiced.hub import Hub
 from voiced.service.buttons import serve_buttons
 from voiced.service.claim import claimed_socket
 from voiced.service.control import ControlServer

@@ -15,16 +15,8 @@ from voiced.audio.programme import programme
 from voiced.audio.tape import Lane
 from voiced.backends.protocol import NotPlayed
 from voiced.errors import VoicedError
-from voiced.events import (
-    Event,
-    Hub,
-    Hushed,
-    MusicChanged,
-    MusicFailed,
-    Player,
-    TurnBegan,
-    TurnDone,
-)
+from voiced.events import Event, Hushed, MusicChanged, MusicFailed, Player, TurnBegan, TurnDone
+from voiced.hub import Hub
 from voiced.tasks import is_set_within, running
 
 _DUCKED = 0.1

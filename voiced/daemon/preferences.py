@@ -11,7 +11,6 @@ from voiced.audio.devices import without_card_number
 from voiced.daemon.memory import Choice, Memory, Remembered
 from voiced.errors import VoicedError
 from voiced.events import (
-    Hub,
     MuteChanged,
     Problem,
     ProfileChanged,
@@ -20,6 +19,7 @@ from voiced.events import (
     VolumeChanged,
     WordsChanged,
 )
+from voiced.hub import Hub
 from voiced.models.catalogue import choices, name_of
 from voiced.settings import profiles
 from voiced.settings.schema import DULLEST, KEENEST, Mode, Settings

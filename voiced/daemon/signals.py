@@ -5,7 +5,8 @@ import asyncio
 from voiced.audio.mixer import Mixer
 from voiced.audio.playback import Playback
 from voiced.audio.sounds import Sounds
-from voiced.events import Event, MuteChanged, Outcome, State, StateChanged, Status, TurnDone
+from voiced.events import Event, MuteChanged, Outcome, State, StateChanged, TurnDone
+from voiced.hub import Status
 
 _LONG_WAIT = 2.0
 

@@ -9,7 +9,8 @@ from voiced.audio.capture import DeviceLost, Microphone
 from voiced.audio.card import Card, DeviceBusy, NoDevice
 from voiced.audio.mixer import Mixer
 from voiced.errors import VoicedError
-from voiced.events import DeviceChanged, Hub, Part, Presence, Started
+from voiced.events import DeviceChanged, Part, Presence, Started
+from voiced.hub import Hub
 from voiced.tasks import is_set_within, running
 from voiced.turn.machine import Machine
 from voiced.turn.watchdog import DEAF_AFTER

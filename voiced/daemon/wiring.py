@@ -25,10 +25,11 @@ from voiced.daemon.signals import Signals
 from voiced.daemon.supervisor import Supervisor
 from voiced.daemon.timers import Timers
 from voiced.errors import VoicedError
-from voiced.events import Emit, Event, Hub, Outcome, Problem, Started, State, Trouble, VolumeChanged
+from voiced.events import Emit, Event, Outcome, Problem, Started, State, Trouble, VolumeChanged
 from voiced.files import state_folder
 from voiced.hearing.completion import CompletionModel
 from voiced.hearing.ears import Ears
+from voiced.hub import Hub
 from voiced.models.loaded import OnDemand, wake_models
 from voiced.models.store import REPAIR
 from voiced.service.entries import turn_fields

@@ -12,7 +12,8 @@ from typing import NoReturn
 from voiced.audio.alsa import card_number
 from voiced.backends.protocol import VOLUME_STEP, Host
 from voiced.errors import VoicedError
-from voiced.events import Event, MuteChanged, Problem, State, Status, Trouble
+from voiced.events import Event, MuteChanged, Problem, State, Trouble
+from voiced.hub import Status
 from voiced.service.hid import Control, Layout
 from voiced.tasks import now, running
 

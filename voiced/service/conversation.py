@@ -9,7 +9,7 @@ from voiced.service.console import DIM, GREEN, RED, YELLOW, Console
 from voiced.service.log import Entry, printable
 
 if TYPE_CHECKING:
-    from voiced.events import Status
+    from voiced.hub import Status
     from voiced.settings.schema import Settings
 
 _WIDEST = 80

@@ -1,7 +1,8 @@
 """Gives each event the name and the fields that docs/operating.md documents."""
 
 from voiced import events
-from voiced.events import Event, Part, Presence, Status
+from voiced.events import Event, Part, Presence
+from voiced.hub import Status
 from voiced.service.log import Entry
 
 

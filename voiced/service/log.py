@@ -9,7 +9,8 @@ import structlog
 from structlog.typing import EventDict
 
 if TYPE_CHECKING:
-    from voiced.events import Event, Hub
+    from voiced.events import Event
+    from voiced.hub import Hub
 
 Entry: TypeAlias = dict[str, Any]
 Sink: TypeAlias = Callable[[Entry], object]

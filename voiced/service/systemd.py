@@ -6,7 +6,8 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 
-from voiced.events import Ended, Event, Status
+from voiced.events import Ended, Event
+from voiced.hub import Status
 
 _STOPPING = "STOPPING=1\nSTATUS=Stopped"
 

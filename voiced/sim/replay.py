@@ -8,7 +8,8 @@ from typing import TypeAlias
 from voiced.audio.frames import FRAME_SECONDS
 from voiced.backends.protocol import Backend
 from voiced.daemon.wiring import Daemon
-from voiced.events import Ended, Event, Hub, State, TurnBegan, TurnDone
+from voiced.events import Ended, Event, State, TurnBegan, TurnDone
+from voiced.hub import Hub
 from voiced.settings.schema import Settings
 from voiced.sim.card import SimulatedCard
 from voiced.sim.virtual_time import VirtualTimeLoop

@@ -12,7 +12,8 @@ from typing import ClassVar, Literal, TypeAlias
 from voiced.audio.tape import Lane
 from voiced.backends.protocol import Events
 from voiced.errors import VoicedError
-from voiced.events import DeviceChanged, Event, MuteChanged, Outcome, State, Status
+from voiced.events import DeviceChanged, Event, MuteChanged, Outcome, State
+from voiced.hub import Status
 
 _MOST_WAITING = 16
 

@@ -26,7 +26,6 @@ from voiced.backends.protocol import Backend, Events
 from voiced.events import (
     BargedIn,
     Event,
-    Hub,
     Hushed,
     MuteChanged,
     Outcome,
@@ -41,6 +40,7 @@ from voiced.hearing.ears import Ears
 from voiced.hearing.heard import Cue, Heard
 from voiced.hearing.interruption import CutIn, Duck, Interruption, Remark
 from voiced.hearing.words import Want
+from voiced.hub import Hub
 from voiced.settings.schema import Settings
 from voiced.tasks import now, running
 from voiced.turn.commands import Announce, Commands, Mute, Ring, Stop, Wake

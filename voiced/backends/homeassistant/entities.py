@@ -12,8 +12,9 @@ from voiced import __version__
 from voiced.backends.homeassistant.identity import Identity
 from voiced.backends.homeassistant.wake_words import WakeWords
 from voiced.backends.protocol import Host
-from voiced.events import Player, State, Status
+from voiced.events import Player, State
 from voiced.hearing.wake import DEFAULT_SENSITIVITY
+from voiced.hub import Status
 from voiced.settings.schema import DULLEST, KEENEST, Mode
 
 MUTE, SPEAKER, STATUS, BARGE_IN, TYPED_WORD, TYPED_SENSITIVITY = range(1, 7)

@@ -12,8 +12,8 @@ from voiced.audio import ffmpeg
 from voiced.audio.sounds import Sounds
 from voiced.daemon.wiring import make_backend
 from voiced.errors import VoicedError
-from voiced.events import Hub
 from voiced.hearing.echo import speex
+from voiced.hub import Hub
 from voiced.models import catalogue, store
 from voiced.service import client
 from voiced.service.control import verdict_of

@@ -14,7 +14,8 @@ from voiced.audio.health import CLIPPING_FIX, SILENT_FIX
 from voiced.audio.mixer import Mixer
 from voiced.audio.real_card import RealCard
 from voiced.errors import VoicedError
-from voiced.events import Emit, Hub
+from voiced.events import Emit
+from voiced.hub import Hub
 from voiced.service import client
 from voiced.settings.schema import Settings
 from voiced.tasks import running

@@ -179,7 +179,7 @@ def test_talk_radio_neither_wakes_it_nor_holds_a_request_open(play):
     assert run.values("music", "t")[1] > at + 17
 
 
-STATIONS = ["BBC Radio 4", "BBC Radio 5", "Jazz FM", "Café del Mar"]
+STATIONS = [*(f"BBC Radio {n}" for n in (4, 5, 2)), "Jazz FM", "Café del Mar", "Songs for Cooking"]
 
 
 def after_saying(tmp_path, *texts, language="en", stations=STATIONS):
@@ -202,6 +202,11 @@ def after_saying(tmp_path, *texts, language="en", stations=STATIONS):
     [
         ("Play BBC Radio 5.", "BBC Radio 5"),
         ("play radio four", "BBC Radio 4"),
+        ("Play radio for.", "BBC Radio 4"),
+        ("Play BBC Radio too", "BBC Radio 2"),
+        ("Play BBC Radio to.", "BBC Radio 2"),
+        ("Play BBC Radio won", None),
+        ("Play songs 4 cooking", "Songs for Cooking"),
         ("Could you put on some jazz, please?", "Jazz FM"),
         ("Play cafe dell mar", "Café del Mar"),
         ("Turn on the radio", "BBC Radio 4"),

@@ -58,6 +58,7 @@ class Language:
         self._not_names = set(ours.pop("not_names", "").split())
         self._aside = re.compile(ours.pop("aside", "(?!)"), re.IGNORECASE)
         self._respellings = {r"\[[^]]*\]|[\"“”]": " "} | ours.pop("respellings", {})
+        self._homophones = ours.pop("homophones", {})
         self.usual_names = [name.strip() for name in ours.pop("usual_names", "").split(",")]
         data["lists"]["usual_name"] = {"values": self.usual_names}
         data["lists"]["station"] = {"values": [*filter(None, map(self.spoken, stations))]}
@@ -76,6 +77,10 @@ class Language:
                 return digits[0]
 
         return " ".join(re.findall(r"[\w']+", re.sub(r"\d{1,9}", spell, name).casefold()))
+
+    def sounded(self, name: str) -> list[str]:
+        """Its spoken words, with one spelling for those that sound the same."""
+        return [self._homophones.get(word, word) for word in self.spoken(name).split()]
 
     def understand(self, text: str) -> list[Intent]:
         """What it can mean, the likeliest first."""

@@ -42,16 +42,17 @@ async def act(host: Host, intent: Intent, language: Language) -> str | None:
 
 def _meant(said: str, language: Language) -> str | None:
     """A name may be misheard or cut short, but Radio 4 is never Radio 5."""
-    words, likeness = language.spoken(said).split(), {}
-    numbers = set(language.spoken(" ".join(re.findall(r"\d+", said))).split())
+
+    def numbers(text: str) -> set[str]:
+        return set(language.sounded(" ".join(re.findall(r"\d+", text))))
+
+    words, likeness = language.sounded(said), {}
     for station in language.stations:
-        name = language.spoken(station)
-        own = [language.spoken(digits) for digits in re.findall(r"\d+", station)]
-        if set(words) <= set(name.split()):
-            likeness[station] = _ALIKE + (words == name.split())
-        elif set(" ".join(own).split()) <= set(words) and numbers <= set(name.split()):
-            likeness[station] = SequenceMatcher(
-                None, letters("".join(words)), letters(name)
-            ).ratio()
+        name = language.sounded(station)
+        if set(words) <= set(name):
+            likeness[station] = _ALIKE + (words == name)
+        elif numbers(station) <= set(words) and numbers(said) <= set(name):
+            ours, theirs = (letters("".join(each)) for each in (words, name))
+            likeness[station] = SequenceMatcher(None, ours, theirs).ratio()
     best = max(likeness, key=lambda station: likeness[station], default=None)
     return best if best and words and likeness[best] >= _ALIKE else None

@@ -29,6 +29,9 @@ respellings:
   '\b3/4\b': three quarters
   ' \.(?=\d)': ' 0.'
 
+# A recogniser cannot tell these apart in a station's name.
+homophones: {won: one, to: two, too: two, for: four, fore: four, ate: eight}
+
 # A recogniser that is in doubt prefers these as the name of a new timer.
 usual_names: >-
   asparagus, bacon, baking, bath, beans, beef, beer, biscuits, bread, break, broccoli, brownies,

@@ -6,6 +6,6 @@ import re
 import sys
 
 request = sys.stdin.read().lower()
-if not re.search(r"\b(flip|toss) a coin\b", request):
+if not re.search(r"\b(flip|toss).* coin\b", request):  # loosely, as it may hear "flipper coin"
     sys.exit(204)
 print(random.choice(["Heads.", "Tails."]))

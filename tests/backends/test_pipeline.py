@@ -298,7 +298,8 @@ def test_a_script_sends_nothing_to_a_chat_server_that_was_not_named():
 
 
 @pytest.mark.parametrize(
-    ("text", "answer"), [("Flip a coin.", "Heads.|Tails."), ("Hello", "Sorry")]
+    ("text", "answer"),
+    [("Flip a coin.", "Heads.|Tails."), ("Flipper coin.", "Heads.|Tails."), ("Hello", "Sorry")],
 )
 @on_uvloop
 async def test_the_example_script(text, answer):

@@ -7,8 +7,9 @@ from tests.stage import SPEECH, Scripted, clip, detector, find, length, noise, p
 from tests.stage import settings as load
 from voiced.audio.frames import Framer
 from voiced.errors import VoicedError
-from voiced.hearing.reading import Reading
+from voiced.hearing.reading import Match, Reading
 from voiced.models import catalogue, learnt, store
+from voiced.tools.learning import Lesson
 
 KITCHEN = 'wake.words=["hey kitchen"]'
 
@@ -61,6 +62,7 @@ def test_it_interrupts_a_reply_unless_the_reply_says_it(reply, outcome):
     ("word", "message"),
     [
         ("hey_jarvs", "neither a model's path nor one of"),
+        ("ok_nabu", "Did you mean okay_nabu"),
         ("alxea", "write 'Alxea'"),
         ("Bob", "too short"),
         ("house", "too short"),
@@ -105,6 +107,27 @@ def test_a_word_in_another_script_is_learnt_from_recordings(tmp_path):
     assert "format = 1" in path.read_text()
     assert all("kitchen" in s for s in learnt.spellings("Хей, китчен")), "a stray take was learnt"
     assert wakes(["хей китчен"], scene(3, (1, "kitchen"))) == ["хей китчен"]
+
+
+def test_nothing_is_learnt_from_takes_that_are_heard_already():
+    result = learn("hey kitchin", "kitchen", "kitchen")
+    assert "Heard in 2 of 2" in result.stdout
+    assert learnt.spellings("hey kitchin") == ()
+
+
+@pytest.mark.parametrize(
+    ("word", "written", "kept"),
+    [
+        ("hey savant", "A seventh.", "heyseventh"),
+        ("hey savant", "The seventh", "heyseventh"),
+        ("hey savant", "Hi, seventh", "hiseventh"),
+        ("my savant", "My seventh", "myseventh"),
+    ],
+)
+def test_no_spelling_is_learnt_that_reads_as_part_of_a_sentence(monkeypatch, word, written, kept):
+    monkeypatch.setattr(Reading, "text", written)
+    monkeypatch.setattr(Reading, "find", lambda *given: Match(0, 0))
+    assert Lesson(word, (), [clip("kitchen")]).spellings() == (kept,)
 
 
 def test_learning_again_keeps_what_was_learnt():

@@ -46,18 +46,23 @@ def run(context: Context) -> int:
         audio = settings.audio
         takes = _read(paths, audio) if paths else asyncio.run(_listen(word, audio, loan))
         lesson = Lesson(word, known, takes)
-        if not (spellings := lesson.spellings()):
+        before, after = lesson.heard(wake_models([]))
+        is_needed = before < len(takes)  # each spelling adds false wakes
+        if not (spellings := lesson.spellings() if is_needed else known):
             raise VoicedError(f"the recogniser makes nothing steady of {word!r}: try a longer one")
         if new := spellings[len(known) :]:
             path = learnt.save(word, spellings[len(typed) :][-learnt.MOST :])
             print(f"Learnt {', '.join(new)}. Saved in {path}")
+            print("Each wakes voiced wherever it is said. To undo that, edit or delete the file.")
         else:
-            print("There is nothing to add: no other spelling fits better.")
+            reason = "no other spelling fits better" if is_needed else "each take wakes it already"
+            print(f"There is nothing to add: {reason}.")
 
-    before, after = lesson.heard(wake_models([]))
-    print(f"Heard in {before} of {len(takes)} before.", end=" " if len(takes) > 1 else "\n")
-    if len(takes) > 1:
-        print(f"Now in {after} of {len(takes)}, each tried on what the others taught.")
+    if new and len(takes) > 1:
+        now = f"Now in {after} of {len(takes)}, each tried on what the others taught."
+        print(f"Heard in {before} of {len(takes)} before. {now}")
+    else:
+        print(f"Heard in {before} of {len(takes)} before.")
     if spelling.letters(word) not in map(spelling.letters, settings.wake.words):
         print(f"To use it, add {word!r} to wake.words and restart voiced.")
     elif new and not loan:

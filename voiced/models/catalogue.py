@@ -71,11 +71,12 @@ def _by_name(word: str) -> Models:
 def _spellings(word: str) -> tuple[str, ...]:
     stock = stock_words()
     is_one_small_word = word.isalpha() and word.islower() and word not in map(letters, stock)
-    is_slip = is_one_small_word and difflib.get_close_matches(word, stock, cutoff=0.8)
-    if "_" in word or is_slip:
+    near = difflib.get_close_matches(word, stock, n=1, cutoff=0.8)
+    if "_" in word or (is_one_small_word and near):
         raise VoicedError(
             f"wake.words: {word!r} is neither a model's path nor one of: {', '.join(stock)}. "
-            f"If you mean a word of your own, write {word.replace('_', ' ').capitalize()!r}"
+            + "".join(f"Did you mean {name}? " for name in near)
+            + f"If you mean a word of your own, write {word.replace('_', ' ').capitalize()!r}"
         )
     taught = learnt.spellings(word) if len(letters(word)) <= LONGEST else ()
     if reason := objection(word, may_be_foreign=bool(taught)):

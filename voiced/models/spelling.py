@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 _PADDING = {"please", "thanks", "thank", "you", "oh", "ok", "okay", "now", "just"}
+_CALLS = {"hey", "hi", "hello", "ok", "okay"}
 _SHORTEST, LONGEST = 5, 30  # letters
 _EVERYDAY = """
     a about actually after afternoon again all almost already alright also always am an and another
@@ -45,6 +46,13 @@ def says_only(text: str, phrases: Iterable[str]) -> bool:
     said = words(text)
     meant = set().union(*(phrase for phrase in map(words, phrases) if phrase <= said))
     return bool(meant) and said - meant <= _PADDING
+
+
+def as_a_call(text: str) -> str:
+    """With "hey" in place of an everyday first word: any sentence may hold "a seventh"."""
+    first, *rest = re.split(r"[\s,.-]+", text.strip())
+    is_talk = letters(first) in _EVERYDAY.split() and letters(first) not in _CALLS
+    return " ".join(["hey", *rest]) if is_talk else text
 
 
 def objection(phrase: str, may_be_foreign: bool = False) -> str | None:

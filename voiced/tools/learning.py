@@ -12,7 +12,7 @@ from voiced.hearing.reading import Reading
 from voiced.hearing.speech import SpeechDetector
 from voiced.hearing.wake import WakeDetector
 from voiced.models.loaded import WakeModels, recogniser, speech_model
-from voiced.models.spelling import is_spellable, letters, objection
+from voiced.models.spelling import as_a_call, is_spellable, letters, objection
 from voiced.tools.pieces import on_all_cores
 
 _MARGIN, _PAUSE, _SHORTEST, _LONGEST = 4, 8, 3, 35  # frames
@@ -50,7 +50,7 @@ PADDING = (_PAUSE + 2) * FRAME_SECONDS
 class Lesson:
     def __init__(self, word: str, known: Sequence[str], takes: Sequence[Samples]) -> None:
         self._word, self._known, self._takes = word, tuple(known), takes
-        self._guesses = list(on_all_cores(lambda take: set(_guesses(take)), takes))
+        self._guesses = list(on_all_cores(lambda take: set(_guesses(take, word)), takes))
         spellings = set(known).union(*self._guesses)
         self._doubts = list(on_all_cores(lambda take: _doubts(take, spellings), takes))
 
@@ -93,10 +93,12 @@ class Lesson:
         return any(map(detector.hear, frames))
 
 
-def _guesses(take: Samples) -> Iterator[str]:
+def _guesses(take: Samples, word: str) -> Iterator[str]:
     """What it writes depends on where the audio is cut."""
     for start, end in product((0, 2 * FRAME), (None, -2 * FRAME)):
         text = Reading(recogniser(), take[start:end]).text
+        if as_a_call(word) == word:  # or the owner has chosen such a start
+            text = as_a_call(text)
         if is_spellable(text) and not objection(text):
             yield letters(text)
 

@@ -114,6 +114,13 @@ def test_radio_that_is_joined_in_mid_frame_begins_without_waiting_for_more(radio
     assert in_virtual_time(first_piece()).seconds == 0.5
 
 
+def test_what_a_server_or_a_disk_cannot_give_is_named(radio):
+    encode(noise(60, 0.1), radio.folder / "a.m4a", "-b:a", "96k")
+    assert "cannot seek" in played(f"{radio.url}/a.m4a")[1]
+    assert "https" in played(f"{radio.url}/a.m4a".replace("http", "https"))[1]
+    assert "by its URL" in played(Track.of(encode(tune(3), radio.folder / "a.m3u8")))[1]
+
+
 def test_a_large_tag_does_not_hide_a_song(radio):
     encode(tune(3), radio.folder / "song", "-f", "mp3", "-metadata", f"comment={'x' * 99_999}")
     assert seconds_of(played(f"{radio.url}/song")[0]) == [0, 1, 2]

@@ -35,6 +35,7 @@ _REFUSALS = {
     r"Connection timed out": "its server does not answer",
     r"No route to host|Network is unreachable": "its server cannot be reached",
     r"\[error\].*(?i:certificate)": "its server's certificate is not trusted",
+    r"unexpected TLS packet|wrong version number": "its server does not speak https there",
     r"Protocol '\w+' not on whitelist": "it leads to something other than http or https",
 }
 # Left to itself, ffmpeg plays mono 3 dB too softly.
@@ -123,7 +124,7 @@ class Run:
 
     def read(self, count: int) -> bytes:
         """Fewer than `count` only at the end."""
-        data, deadline = b"", time.monotonic() + _PATIENCE
+        data, deadline = bytearray(), time.monotonic() + _PATIENCE
         with self._lock:
             while self._open and len(data) < count:
                 if (left := deadline - time.monotonic()) <= 0:
@@ -139,7 +140,7 @@ class Run:
                         self._last_words = (self._last_words + more)[-_KEPT:]
             if not self._open:
                 self._process.wait()
-        return data
+        return bytes(data)
 
     def said(self, pattern: str, *, lately: bool = False) -> re.Match[str] | None:
         words = self._last_words if lately else self._first_words
@@ -187,6 +188,8 @@ class Decoder(Run):
                 raise Unplayable(cause.format(*found.groups()))
         if self._began:
             raise Unplayable("the stream dropped" if is_remote else "it is damaged")
+        if is_remote and self.said("partial file", lately=True):
+            raise Unplayable("its index is at its end, and its server cannot seek (no HTTP Range)")
         raise NotAudio("it is not playable audio")
 
 

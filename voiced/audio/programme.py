@@ -77,6 +77,8 @@ async def _entries_of(track: Track) -> list[Track]:
     with fetcher(track) as run:
         data = await asyncio.to_thread(run.read, _LARGEST_LIST + 1)
     text = data.decode("utf-8-sig", "replace")
+    if "#EXT-X-" in text and isinstance(track.place, int):
+        raise Unplayable("HLS is played by its URL, and not from disk")
     if "\0" in text or "#EXT-X-" in text:
         return []
     lines = [line.strip() for line in text.splitlines()]

@@ -114,6 +114,12 @@ def test_detect_scores_every_frame():
         (["relpay"], "relpay"),
         (["ctl", "stauts"], "stauts"),
         (["ctl", "volume", "200"], "not from 0 to 100"),
+        (["ctl", "volume", "0.5"], "per cent"),
+        (["ctl", "volume", "+.1"], "per cent"),
+        (["ctl", "music"], "music URL|FILE|NAME"),
+        (["ctl", "volume", "1", "2"], "volume [PERCENT|+N|-N]"),
+        (["ctl", "play", "http://radio.example/a.mp3"], "voiced ctl music"),
+        (["ctl", "play", __file__], "is not audio"),
     ],
 )
 def test_bad_input_gets_one_line(args, cause):
@@ -166,6 +172,7 @@ def test_a_name_that_the_locale_cannot_print_is_escaped(monkeypatch):
     "settings",
     [
         ["backend.kind=pipeline", "pipeline.key_file=sk-secret"],
+        ["music.stations.news=me:sk-secret@radio.example/news"],
         ["backend.kind=pipeline", "pipeline.key_file=/home/sk-secret"],
         [
             "backend.kind=command",

@@ -137,6 +137,16 @@ def test_volume_is_shown_set_and_stepped():
     assert shown == ["100%", "50%", "60%", "35%", "35%", "100%", "20%", "0%"]
 
 
+def test_ctl_play_takes_what_only_ffmpeg_reads_up_to_the_limit(tmp_path):
+    short = encode(sine(500, 1), tmp_path / "short.m4a")
+    long = encode(np.zeros(302 * 8000), tmp_path / "long.mka", "-c:a", "flac", rate=8000)
+    with Room() as room, Voiced(room.env) as voiced:
+        voiced.expect("ready")
+        assert "the limit is 300" in cli(room, "ctl", "play", long).stderr
+        assert cli(room, "ctl", "play", short).returncode == 0
+        assert pitch(room.heard()) == pytest.approx(500, abs=5)
+
+
 def test_long_sounds_wait_only_within_a_budget_and_go_with_their_callers(tmp_path):
     soundfile.write(long := tmp_path / "long.wav", np.full(300 * 48_000, 99, np.int16), 48_000)
     with Room() as room, Voiced(room.env) as voiced, ExitStack() as stack:

@@ -132,7 +132,7 @@ def test_a_bad_sound_is_named(own, tmp_path):
     for assignment, message in {
         own("wake", sine(500, 2.2)): "sounds.wake: .* lasts over 2 s",
         own("mute", sine(500, 1, level=0)): "is silent",
-        f"sounds.error={tmp_path}/text.wav": "sounds.error: cannot decode",
+        f"sounds.error={tmp_path}/text.wav": "sounds.error: .* is not audio",
         f"sounds.alarm={tmp_path}/gone.wav": "No such file",
         f"sounds.alarm={tmp_path}": "is not a file",
     }.items():

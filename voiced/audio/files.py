@@ -3,18 +3,24 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from voiced.audio.frames import RATE, Framer, Samples, silence, within_full_scale
+from voiced.audio import ffmpeg
+from voiced.audio.frames import RATE, Framer, Samples, Sound, silence, within_full_scale
 from voiced.audio.resample import Resampler
 from voiced.errors import VoicedError
 
 _BLOCK = 16_384
 _SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aiff", ".aif")
 _UNKNOWN_LENGTH = 0x7FFF0000  # and above: what a program that streams a WAV puts in its header
+
+
+class NotRecognised(VoicedError):
+    """By libsndfile."""
 
 
 def find_recordings(paths: Iterable[Path]) -> Iterator[Path]:
@@ -95,7 +101,29 @@ class AudioFile:
             raise VoicedError(f"cannot read {self.path}: {error.strerror}") from None
         except soundfile.LibsndfileError as error:
             reason = error.error_string.removeprefix("Error : ").rstrip(".")
-            raise VoicedError(f"{self.path} is damaged or is not audio: {reason}") from None
+            raise NotRecognised(f"{self.path} is damaged or is not audio: {reason}") from None
+
+
+def to_be_played(path: Path, seconds: float) -> Iterator[Sound]:
+    """In mono pieces at 16 to 48 kHz, which stop soon after `seconds`."""
+    track = ffmpeg.Track.of(path, str(path))
+    try:
+        file = AudioFile(path, mix=True)
+    except NotRecognised:
+        yield from _through_ffmpeg(track, seconds)
+    else:
+        rate, count = min(max(file.rate, RATE), ffmpeg.RATE), seconds * file.rate // _BLOCK + 2
+        yield from (Sound(block, rate) for block in islice(file.blocks(rate), int(count)))
+
+
+def _through_ffmpeg(track: ffmpeg.Track, seconds: float) -> Iterator[Sound]:
+    try:
+        with ffmpeg.Decoder(track, channels=1) as decoder:
+            yield from islice(iter(lambda: decoder.next(1), None), int(seconds) + 1)
+    except ffmpeg.Unplayable:
+        raise VoicedError(f"{track.name} is damaged or is not audio") from None
+    except VoicedError as error:
+        raise VoicedError(f"cannot decode {track.name}: {error.cause}", error.fix) from None
 
 
 @contextmanager

@@ -1,13 +1,11 @@
 """The sounds that `sounds.*` chooses: voiced's own tones, the owner's files, or none."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from voiced.audio import ffmpeg, tones
-from voiced.audio.decoding import BadAudio, decompress
+from voiced.audio import tones
 from voiced.audio.frames import Sound
 from voiced.audio.mixer import Mixer
 from voiced.audio.playback import Playback
@@ -54,11 +52,14 @@ class Sounds:
 
 
 def _read(name: str, path: Path) -> Sound:
+    from voiced.audio.files import to_be_played
+
     longest = _LONGEST.get(name, _LONGEST_OTHER)
     try:
-        sound = _decoded(path, longest + _PADDING)
+        pieces = list(to_be_played(path, longest + _PADDING))
     except VoicedError as error:
         raise VoicedError(f"sounds.{name}: {error}") from None
+    sound = Sound(np.concatenate([piece.samples for piece in pieces]), pieces[0].rate)
     loud = np.flatnonzero(abs(sound.samples) > max(_SILENCE, abs(sound.samples).max() / 100))
     if not len(loud):
         raise VoicedError(f'sounds.{name}: {path} is silent. For no sound, write "none"')
@@ -69,23 +70,3 @@ def _read(name: str, path: Path) -> Sound:
         fade = np.interp(np.arange(most), [most - sound.rate, most], [1, 0]).astype(np.float32)
         samples = samples[:most] * fade
     return Sound(samples, sound.rate)
-
-
-def _decoded(path: Path, seconds: float) -> Sound:
-    """About that much of it at most. What libsndfile reads needs no ffmpeg."""
-    track = ffmpeg.Track.of(path)
-    with suppress(BadAudio), path.open("rb") as file:
-        pieces: list[Sound] = []
-        for piece in decompress(file):
-            pieces.append(piece)
-            if sum(each.seconds for each in pieces) > seconds:
-                break
-        if pieces:
-            return Sound(np.concatenate([piece.samples for piece in pieces]), pieces[0].rate)
-    try:
-        with ffmpeg.Decoder(track, channels=1) as decoder:
-            sound = decoder.next(seconds)
-    except VoicedError as error:
-        raise VoicedError(f"cannot decode {path}: {error.cause}", error.fix) from None
-    assert sound
-    return sound

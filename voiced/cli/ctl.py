@@ -25,7 +25,8 @@ actions:
   mute, unmute        stop listening, also after a restart; listen again
   play FILE           play a sound file once the current turn has ended
   say TEXT            speak a text once the current turn has ended
-  music URL|FILE|NAME play a stream, a file, a playlist or a station
+  music URL|FILE|NAME
+                      play a stream, a file, a playlist or a station
   pause, resume       pause the music; carry on with it
   volume [PERCENT|+N|-N]
                       show, set or step the volume, also after a restart
@@ -36,9 +37,11 @@ actions:
 _TIME_TO_START = 25
 _PAIRING = """\
 In Home Assistant, open Settings > Devices & services.
-1. Under Discovered, add "{name}". If it is not there, choose Add integration > ESPHome,
-   with the host {host} and the port {port}.
-2. Enter this encryption key, and keep it secret: whoever has it can hear your requests.
+1. Under Discovered, add "{name}". If it is not there, choose
+   Add integration > ESPHome, with the port {port} and the host
+   {host}.
+2. Enter this encryption key, and keep it secret: whoever has it can hear
+   your requests.
 
    {key}"""
 
@@ -62,6 +65,8 @@ def run(context: Context) -> int:
             while True:
                 print(json.dumps(events.reply()), flush=True)
         case ["play", file]:
+            if _is_url(file):
+                raise Misuse("`play` takes a file. For a URL, use `voiced ctl music`")
             client.ask("play", timeout=None, **_sound(Path(file)))
         case ["say", *words] if words:
             if len(text := " ".join(words)) > client.LONGEST_TEXT:
@@ -79,26 +84,29 @@ def run(context: Context) -> int:
             print(json.dumps(timers) if as_json else ctl_timer.describe(timers))
         case ["pair"]:
             pairing = client.ask("pair")
-            print(
-                _PAIRING.format(**pairing, host=" or ".join(pairing["hosts"]) or "this machine's")
-            )
+            host = " or ".join(pairing["hosts"]) or "(this machine has no address yet)"
+            print(_PAIRING.format(**pairing, host=host))
         case ["mute" | "unmute" as action]:
             client.tell_all(action)
         case ["wake" | "stop" | "pause" | "resume" as action]:
             client.ask(action)
         case words:
-            given = (
-                f"{words[0]!r} is no action, or has the wrong arguments"
-                if words
-                else "name an action"
-            )
-            raise Misuse(f"{given} (see `voiced ctl --help`)")
+            raise Misuse(f"{_objection(words)} (see `voiced ctl --help`)")
     return 0
 
 
+def _objection(words: list[str]) -> str:
+    if not words:
+        return "name an action"
+    for usage in re.findall(r"(?m)^  (\S.*?)(?:  |$)", _ACTIONS):
+        if words[0] in re.findall(r"(?:^|, )(\w+)", usage):
+            return f"write `voiced ctl {words[0] if ',' in usage else usage}`"
+    return f"{words[0]!r} is no action"
+
+
 def _play_music(source: str) -> None:
-    is_url = re.match(r"[\w+]+:/", source)
-    if is_url or not (os.path.isfile(source) or "/" in source):  # noqa: PTH113 (a name may be long)
+    is_path = os.path.isfile(source) or "/" in source  # noqa: PTH113 (a name may be long)
+    if _is_url(source) or not is_path:
         client.ask("music", timeout=_TIME_TO_START, text=source)
         return
     try:
@@ -112,20 +120,28 @@ def _play_music(source: str) -> None:
 
 
 def _sound(path: Path) -> dict[str, Any]:
-    from voiced.audio.files import AudioFile
-    from voiced.audio.frames import RATE, to_pcm16
+    from voiced.audio.files import to_be_played
+    from voiced.audio.frames import to_pcm16
 
-    file = AudioFile(path, mix=True)
-    if file.seconds > client.LONGEST_SOUND:
-        raise VoicedError(f"{path} lasts {file.seconds:.0f} s; the limit is {client.LONGEST_SOUND}")
-    rate = min(max(file.rate, RATE), client.HIGHEST_RATE)
-    pcm = b"".join(map(to_pcm16, file.blocks(rate)))
-    return {"rate": rate, "samples": len(pcm) // 2, "body": pcm}
+    pcm = bytearray()
+    for piece in to_be_played(path, client.LONGEST_SOUND):
+        pcm += to_pcm16(piece.samples)
+    if len(pcm) // 2 > client.LONGEST_SOUND * piece.rate:
+        raise VoicedError(f"{path} is too long: the limit is {client.LONGEST_SOUND} s")
+    return {"rate": piece.rate, "samples": len(pcm) // 2, "body": pcm}
+
+
+def _is_url(text: str) -> bool:
+    return bool(re.match(r"[\w+]+:/", text))
 
 
 def _volume_change(text: str) -> dict[str, float]:
     if not (parts := re.fullmatch(r"([+-]?)(\d*\.?\d+)%?", text)) or float(parts[2]) > 100:
         raise Misuse(f"{text} is not from 0 to 100, or a step such as +10")
+    if 0 < float(parts[2]) < 1:
+        raise Misuse(
+            f"the volume is in per cent: write {parts[1]}{100 * float(parts[2]):g} for that"
+        )
     return {"step" if parts[1] else "volume": float(parts[1] + parts[2]) / 100}
 
 

@@ -115,8 +115,8 @@ def test_doctor_hears_its_tone_and_reports_bad_settings():
     with Room(echo=0.5) as room:
         result = cli(room, "doctor", "--set", "wake.wrods=1")
     assert [line[6:15].strip() for line in result.stdout.splitlines() if line[:2] == "ok"] == [
-        "models", "music", "device", "formats", "levels", "tone", "detector", "look", "typed",
-        "local stt", "endings", "back end",
+        "models", "music", "volume", "device", "formats", "levels", "tone", "detector", "look",
+        "typed", "local stt", "endings", "back end",
     ]  # fmt: skip
     assert "FAIL  settings" in result.stdout
     assert result.returncode == 1

@@ -1,11 +1,16 @@
 import asyncio
 from contextlib import aclosing
 
+import pytest
+
 from tests.kitchen import LOCAL
 from tests.stage import settings
 from voiced.audio import amixer
+from voiced.files import state_folder
+from voiced.models import store
 from voiced.service import client
 from voiced.tools.doctor import software, speed
+from voiced.tools.doctor.finding import Finding
 from voiced.tools.doctor.sound import check_mixer, check_sound
 
 AMIXER = """\
@@ -83,3 +88,42 @@ def test_each_part_that_is_too_slow_is_named_with_what_to_turn_off(monkeypatch):
 def test_it_says_how_to_make_replies_interruptible():
     assert "voiced calibrate" in software.check_barge_in(settings()).fix
     assert software.check_barge_in(settings("barge_in.mode=wake")).verdict == "ok"
+
+
+@pytest.mark.parametrize(("volume", "verdict"), [(0, "FAIL"), (0.05, "FAIL"), (0.4, "ok")])
+@pytest.mark.parametrize("is_running", [True, False])
+def test_it_notices_that_voiced_itself_is_turned_down(monkeypatch, is_running, volume, verdict):
+    if is_running:
+        monkeypatch.setattr(client, "ask", lambda command: {"volume": volume})
+    else:
+        state_folder().mkdir(parents=True, exist_ok=True)
+        (state_folder() / "state.json").write_text(f'{{"format": 1, "volume": {volume}}}')
+    finding = software.check_volume()
+    assert (finding.verdict, "ctl volume" in (finding.fix or "")) == (verdict, verdict != "ok")
+
+
+def test_a_station_whose_file_is_missing_fails(tmp_path):
+    (tmp_path / "here.ogg").touch()
+    places = {
+        "here": tmp_path / "here.ogg",
+        "gone": tmp_path / "gone.ogg",
+        "web": "http://a.example",
+    }
+    chosen = settings(*(f"music.stations.{name}={place}" for name, place in places.items()))
+    (failure,) = (f for f in software.check_sounds(chosen) if f.verdict == "FAIL")
+    assert "'gone'" in failure.text
+
+
+def test_a_model_that_voiced_would_fetch_is_fetched_and_is_no_failure(monkeypatch):
+    missing, find = {"silero_vad": store.manifest()["silero_vad"].filename}, store.find
+    monkeypatch.setattr(
+        store, "find", lambda name: None if name in missing.values() else find(name)
+    )
+    monkeypatch.setattr(store, "_fetch", lambda source: missing.clear())
+    assert software.check_models(settings()).verdict == "ok"
+
+
+def test_a_finding_is_wrapped_under_its_own_text():
+    lines = Finding("FAIL", "mixer", "word " * 30, "step " * 30).wrapped(80).splitlines()
+    assert max(map(len, lines)) <= 80
+    assert [line[:20] for line in lines[::3]] == ["FAIL  mixer     word", " " * 16 + "fix:"]

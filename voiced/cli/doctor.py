@@ -2,6 +2,8 @@
 
 import argparse
 import platform
+import shutil
+import sys
 from collections.abc import AsyncIterator
 
 from voiced import __version__
@@ -19,10 +21,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(context: Context) -> int:
     import asyncio
 
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+
     async def report() -> int:
         failed = False
         async for finding in _examine(context):
-            print(finding, flush=True)
+            print(finding.wrapped(width), flush=True)
             failed |= finding.verdict == "FAIL"
         return int(failed)
 
@@ -44,6 +48,7 @@ async def _examine(context: Context) -> AsyncIterator[Finding]:
     yield software.check_models(settings)
     for finding in (*software.check_sandbox(settings), *software.check_sounds(settings)):
         yield finding
+    yield software.check_volume()
     async for finding in sound.check_sound(settings):
         yield finding
     yield software.check_barge_in(settings)

@@ -13,6 +13,8 @@ from voiced.settings.schema import Mode, Sensitivity
 
 T = TypeVar("T")
 
+STATE_FILE = "state.json"
+
 
 class Choice(msgspec.Struct, Generic[T], frozen=True):
     value: T

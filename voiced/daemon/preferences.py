@@ -8,7 +8,7 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from voiced.audio.devices import without_card_number
-from voiced.daemon.memory import Choice, Memory, Remembered
+from voiced.daemon.memory import STATE_FILE, Choice, Memory, Remembered
 from voiced.errors import VoicedError
 from voiced.events import (
     MuteChanged,
@@ -39,7 +39,7 @@ class Preferences:
         self.settings = self._own = settings
         self.word_folder = folder and folder / "wake_words"
         self._hub, self._put_in_force = hub, put_in_force
-        self._memory = Memory(folder and folder / "state.json", hub.emit)
+        self._memory = Memory(folder and folder / STATE_FILE, hub.emit)
         self._profile = profiles.in_force(settings.profile)
         hub.emit(WordsChanged(tuple(map(name_of, settings.wake.words)), chosen=False))
 

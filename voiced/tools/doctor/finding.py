@@ -1,6 +1,8 @@
 """One line of the doctor's report."""
 
+import textwrap
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 
@@ -11,6 +13,12 @@ class Finding:
     text: str
     fix: str | None = None
 
-    def __str__(self) -> str:
-        line = f"{self.verdict:5} {self.subject:9} {self.text}"
-        return f"{line}\n{'':16}fix: {self.fix}" if self.fix else line
+    def wrapped(self, width: int) -> str:
+        """A long path stays whole, so that it can be copied."""
+        rows = {f"{self.verdict:5} {self.subject:9} ": self.text, f"{'':16}fix: ": self.fix}
+        fill = partial(textwrap.fill, width=width, break_long_words=False, break_on_hyphens=False)
+        return "\n".join(
+            fill(text, initial_indent=label, subsequent_indent=" " * len(label))
+            for label, text in rows.items()
+            if text
+        )

@@ -4,14 +4,18 @@ import os
 import pwd
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import astuple
 
 from voiced.audio import ffmpeg
 from voiced.audio.sounds import Sounds
+from voiced.backends.protocol import VOLUME_STEP
+from voiced.daemon.memory import STATE_FILE, Memory
 from voiced.daemon.wiring import make_backend
 from voiced.errors import VoicedError
+from voiced.files import state_folder
 from voiced.hearing.echo import speex
 from voiced.hub import Hub
 from voiced.models import catalogue, store
@@ -33,8 +37,13 @@ _WRITABLE = "/var/lib/voiced"
 
 
 def check_models(settings: Settings) -> Finding:
-    words = settings.wake.words
-    bad = sorted(name for name in catalogue.needed(words) if not store.is_intact(name))
+    """As at the daemon's start, those that are missing are fetched."""
+    needed = catalogue.needed(words := settings.wake.words)
+    for names in needed - store.RECOGNISER, store.RECOGNISER:  # either maker may be out of reach
+        with suppress(VoicedError):
+            for name in names:
+                store.stock(name)
+    bad = sorted(name for name in needed if not store.is_intact(name))
     if not bad:
         return Finding("ok", "models", "all that voiced fetches are intact")
     text = f"missing or damaged: {', '.join(bad)}"
@@ -48,6 +57,11 @@ def check_sounds(settings: Settings) -> Iterator[Finding]:
         Sounds(settings.sounds)
     except VoicedError as error:
         yield Finding("FAIL", "sounds", error.cause, error.fix or "correct it under [sounds]")
+    for name, place in settings.music.stations.items():
+        if place.startswith("/") and not os.access(place, os.R_OK):
+            # It may be a URL that lacks its start and holds a password, so it is not shown.
+            text = f"the station {name!r} is neither a readable file nor an http or https URL"
+            yield Finding("FAIL", "music", text, "correct it under [music.stations]")
     try:
         program = ffmpeg.locate()
         speex.library()
@@ -56,6 +70,17 @@ def check_sounds(settings: Settings) -> Iterator[Finding]:
         yield Finding(
             "FAIL" if settings.music.stations else "note", "music", error.cause, error.fix
         )
+
+
+def check_volume() -> Finding:
+    try:
+        volume = client.ask("status")["volume"]
+    except VoicedError:
+        volume = Memory(state_folder() / STATE_FILE, Hub().emit).values.volume
+    text = f"voiced's own is {volume:.0%}"
+    if volume < VOLUME_STEP:
+        return Finding("FAIL", "volume", text, "while voiced runs, run `voiced ctl volume 50`")
+    return Finding("ok", "volume", text)
 
 
 def check_barge_in(settings: Settings) -> Finding:

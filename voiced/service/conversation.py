@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _WIDEST = 80
 _YOU, _VOICED, _ASIDE = "   you: ", "voiced: ", " " * 8
+_MUTED = "Muted. `voiced ctl unmute` undoes that."
 _OUTCOMES = {
     "no_speech": "heard no request",
     "empty": "gave no answer",
@@ -38,6 +39,8 @@ class Conversation(Console):
         self._recording: str | None = None
         self._unread: float | None = None  # the seconds of a request that has no transcript
         self._has_replied, self._partial = False, ""
+        self._state: str | None = None  # before the greeting
+        self._has_acted = False  # on the request, perhaps without a word
 
     def introduce(
         self, settings: "Settings", status: "Status", recording: str | None = None
@@ -48,14 +51,18 @@ class Conversation(Console):
         match entry:
             case {"event": "error" | "crashed" | "internal_error"}:
                 super().__call__({key: entry[key] for key in entry if key != "t"})
-            case {"level": "warning" | "error"}:
+            case {"level": "warning" | "error", "event": name}:
+                if name == "backend_failed":
+                    self._tell_of_request()
                 self._warn(entry)
             case {"event": "ready", "device": device}:
                 self._welcome(device)
+            case {"event": "wake_words" | "mute" | "volume"} if not self._state:
+                pass  # what was remembered belongs in the greeting
             case {"event": "wake_words"}:
                 self._say("", self._invitation())
             case {"event": "mute", "muted": muted}:
-                self._say("", "Muted. `voiced ctl unmute` undoes that." if muted else "Listening.")
+                self._say("", _MUTED if muted else "Listening.")
             case {"event": "volume", "volume": volume}:
                 self._aside(f"volume {volume:.0%}")
             case {"event": "timer", "change": change, "seconds": seconds}:
@@ -63,6 +70,7 @@ class Conversation(Console):
                 self._aside(f"{entry.get('text', '')} timer {change}{left}".strip())
             case {"event": "music", "state": state}:
                 self._aside(f"{state} {entry['source']}" if "source" in entry else "music ended")
+                self._has_acted = True
             case {"event": name} if name in _NEWS:
                 self._say("", _NEWS[name].format_map(entry))
             case _:
@@ -78,8 +86,8 @@ class Conversation(Console):
         match entry:
             case {"event": "wake", "word": word}:
                 self._say(_YOU, word.replace("_", " "), GREEN)
-            case {"event": "state", "state": "BEEPING"}:
-                self._aside("beep: listening")
+            case {"event": "state", "state": state}:
+                self._enter(state)
             case {"event": "utterance", "start": start, "end": end, "reason": reason}:
                 self._unread = None if reason in ("no_speech", "stop_word") else end - start
             case {"event": "transcript", "text": text, "final": final}:
@@ -90,17 +98,26 @@ class Conversation(Console):
             case {"event": "reply", "text": text}:
                 self._say(_ASIDE if self._has_replied else _VOICED, text)
                 self._has_replied = True
-            case {"event": "state", "state": "PLAYBACK"}:
-                was_asked = self._tell_of_request()
-                if not (self._has_replied or (was_asked and self._kind == "homeassistant")):
-                    is_echo = was_asked and self._kind == "echo"
-                    self._say(_VOICED, "(plays that back)" if is_echo else "(plays a sound)")
             case {"event": "turn", "outcome": outcome}:
                 self._tell_of_request()
-                if outcome in _OUTCOMES:
+                if outcome in _OUTCOMES and not (outcome == "empty" and self._has_acted):
                     self._aside(_OUTCOMES[outcome])
                 self._has_replied, self._partial = False, ""
                 self.print("")
+
+    def _enter(self, state: str) -> None:
+        earlier, self._state = self._state, state
+        if state == "BEEPING":
+            self._aside("beep: listening")
+        elif state == "RECORDING" and earlier != "BEEPING":
+            self._aside("listening")
+        elif state == "THINKING":
+            self._has_acted = False
+        elif state == "PLAYBACK":
+            was_asked = self._tell_of_request()
+            if not (self._has_replied or (was_asked and self._kind == "homeassistant")):
+                is_echo = was_asked and self._kind == "echo"
+                self._say(_VOICED, "(plays that back)" if is_echo else "(plays a sound)")
 
     def _tell_of_request(self) -> bool:
         seconds, self._unread = self._unread, None
@@ -113,6 +130,7 @@ class Conversation(Console):
         return self._settings.backend.kind if self._settings else None
 
     def _welcome(self, device: str) -> None:
+        self._state = "IDLE"
         if self._recording:
             self._say("", f"voiced hears {self._recording} in place of a microphone.")
         else:
@@ -120,15 +138,21 @@ class Conversation(Console):
             self._say("", "Ctrl-C ends it, and --log-format console shows its log.", DIM)
         if self._kind == "echo":
             self._say("", "It has no assistant, so it plays each request back.", DIM)
+        if self._status.volume != 1:
+            self._say("", f"Its volume is {self._status.volume:.0%}.", DIM)
         if not self._recording:
-            self._say("", self._invitation())
+            self._say("", _MUTED if self._status.muted else self._invitation())
         self.print("")
 
     def _invitation(self) -> str:
         assert self._settings
         words = " or ".join(f"'{word.replace('_', ' ')}'" for word in self._status.words)
+        has_skills = self._kind == "pipeline" and not self._settings.pipeline.language
+        example = ", such as 'set a timer for ten minutes'" * has_skills
         return {
-            "word": f"Say {words}, then a request." if words else "No wake word is chosen.",
+            "word": f"Say {words}, then a request{example}."
+            if words
+            else "No wake word is chosen.",
             "speech": "Say anything: it needs no wake word.",
             "manual": "Run `voiced ctl wake`, then say a request.",
         }[self._settings.wake.trigger]

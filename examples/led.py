@@ -1,6 +1,7 @@
 """Lights an LED on GPIO 17 while voiced is busy, and flashes it briefly while it is muted.
 
-Run `python3 led.py`. It waits for voiced, and outlives a restart of it.
+Run `python3 led.py`, after `sudo apt install python3-gpiozero`. It waits for voiced, and outlives
+a restart of it.
 """
 
 import json

@@ -153,18 +153,22 @@ def test_music_ducks_for_a_request_and_comes_back(box, home, room, radio):
         until(lambda state=state: home.state("media_player.") == state)
 
 
-@pytest.mark.parametrize("how", [{"announce": True}, {"enqueue": "add"}])
-def test_three_clips_in_a_queue_are_all_played(box, home, room, radio, how):
+@pytest.mark.parametrize(
+    ("how", "gap"),
+    [
+        ({"announce": True}, [{"delay": 0.3}]),
+        ({"announce": True, "extra": {"bypass_proxy": True}}, []),
+        ({"enqueue": "add"}, []),
+    ],
+)
+def test_three_clips_in_a_queue_are_all_played(box, home, room, radio, how, gap):
     def clip(hertz):
         encode(sine(hertz, 2), radio / f"{hertz}.mp3")
         media = {"media_content_id": f"{RADIO}/{hertz}.mp3", "media_content_type": "music"}
         return {"action": "media_player.play_media", "data": media | how | {"entity_id": player}}
 
-    player, gap = home.entity("media_player."), [{"delay": 0.3}] * ("announce" in how)
-    script, start = (
-        [step for hertz in (400, 500, 600, 700) for step in (clip(hertz), *gap)],
-        room.now(),
-    )
+    player, start = home.entity("media_player."), room.now()
+    script = [step for hertz in (400, 500, 600, 700) for step in (clip(hertz), *gap)]
     home.websocket("execute_script", sequence=script)
     until(lambda: room.now() > start + 13)
     seconds = room.heard(start)[: 13 * RATE].reshape(-1, RATE)

@@ -45,6 +45,11 @@ Simple mixer control 'Anker PowerConf S330',0
 """
 
 
+@pytest.fixture(autouse=True)
+def no_service(monkeypatch, tmp_path):
+    monkeypatch.setattr(software, "UNIT", tmp_path / "voiced.service")
+
+
 def test_muted_and_low_mixer_controls_get_a_fix(monkeypatch):
     monkeypatch.setattr(amixer, "listing", lambda card: AMIXER)
     (low,), (muted,) = (
@@ -114,13 +119,19 @@ def test_a_station_whose_file_is_missing_fails(tmp_path):
     assert "'gone'" in failure.text
 
 
-def test_a_model_that_voiced_would_fetch_is_fetched_and_is_no_failure(monkeypatch):
-    missing, find = {"silero_vad": store.manifest()["silero_vad"].filename}, store.find
-    monkeypatch.setattr(
-        store, "find", lambda name: None if name in missing.values() else find(name)
-    )
+@pytest.mark.parametrize(("is_deployed", "verdict"), [(False, "ok"), (True, "FAIL")])
+def test_a_missing_model_is_fetched_unless_the_service_needs_it(monkeypatch, is_deployed, verdict):
+    missing, find = [store.manifest()["silero_vad"].filename], store.find
+    monkeypatch.setattr(store, "find", lambda name: None if name in missing else find(name))
     monkeypatch.setattr(store, "_fetch", lambda source: missing.clear())
-    assert software.check_models(settings()).verdict == "ok"
+    if is_deployed:
+        software.UNIT.touch()
+    assert software.check_models(settings()).verdict == verdict
+
+
+def test_it_does_not_take_this_users_volume_for_that_of_a_stopped_service():
+    software.UNIT.touch()
+    assert software.check_volume().verdict == "note"
 
 
 def test_a_finding_is_wrapped_under_its_own_text():

@@ -3,7 +3,7 @@
 import os
 import pwd
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,12 +37,10 @@ _WRITABLE = "/var/lib/voiced"
 
 
 def check_models(settings: Settings) -> Finding:
-    """As at the daemon's start, those that are missing are fetched."""
     needed = catalogue.needed(words := settings.wake.words)
-    for names in needed - store.RECOGNISER, store.RECOGNISER:  # either maker may be out of reach
-        with suppress(VoicedError):
-            for name in names:
-                store.stock(name)
+    if not UNIT.exists():  # the service would not see what this user fetches
+        _fetch_missing(needed - store.RECOGNISER)
+        _fetch_missing(store.RECOGNISER)  # from another maker, who may be in reach
     bad = sorted(name for name in needed if not store.is_intact(name))
     if not bad:
         return Finding("ok", "models", "all that voiced fetches are intact")
@@ -50,6 +48,13 @@ def check_models(settings: Settings) -> Finding:
     if store.RECOGNISER.issuperset(bad) and not any(map(catalogue.is_typed, words)):
         return Finding("note", "models", f"{text}, so {store.NO_LOOK}", store.REPAIR)
     return Finding("FAIL", "models", text, store.REPAIR)
+
+
+def _fetch_missing(names: Iterable[str]) -> None:
+    """As the daemon does at its start."""
+    with suppress(VoicedError):
+        for name in names:
+            store.stock(name)
 
 
 def check_sounds(settings: Settings) -> Iterator[Finding]:
@@ -76,6 +81,8 @@ def check_volume() -> Finding:
     try:
         volume = client.ask("status")["volume"]
     except VoicedError:
+        if UNIT.exists():
+            return Finding("note", "volume", "not checked: only the service can tell")
         volume = Memory(state_folder() / STATE_FILE, Hub().emit).values.volume
     text = f"voiced's own is {volume:.0%}"
     if volume < VOLUME_STEP:

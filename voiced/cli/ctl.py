@@ -139,9 +139,7 @@ def _volume_change(text: str) -> dict[str, float]:
     if not (parts := re.fullmatch(r"([+-]?)(\d*\.?\d+)%?", text)) or float(parts[2]) > 100:
         raise Misuse(f"{text} is not from 0 to 100, or a step such as +10")
     if 0 < float(parts[2]) < 1:
-        raise Misuse(
-            f"the volume is in per cent: write {parts[1]}{100 * float(parts[2]):g} for that"
-        )
+        raise Misuse(f"the volume is in per cent: write {parts[1]}{100 * float(parts[2]):g}")
     return {"step" if parts[1] else "volume": float(parts[1] + parts[2]) / 100}
 
 

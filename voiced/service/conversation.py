@@ -149,10 +149,9 @@ class Conversation(Console):
         words = " or ".join(f"'{word.replace('_', ' ')}'" for word in self._status.words)
         has_skills = self._kind == "pipeline" and not self._settings.pipeline.language
         example = ", such as 'set a timer for ten minutes'" * has_skills
+        by_word = f"Say {words}, then a request{example}." if words else "No wake word is chosen."
         return {
-            "word": f"Say {words}, then a request{example}."
-            if words
-            else "No wake word is chosen.",
+            "word": by_word,
             "speech": "Say anything: it needs no wake word.",
             "manual": "Run `voiced ctl wake`, then say a request.",
         }[self._settings.wake.trigger]

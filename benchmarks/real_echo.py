@@ -5,15 +5,18 @@ word laid on. Somebody talks in those recordings, so the word goes where they ar
 """
 
 import sys
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 from benchmarks.corpus import clips, trimmed
 from benchmarks.lived_in import share, short_words
 from tests.stage import Scripted, perform, scene, sounds, timed
+from voiced.audio.ffmpeg import Track
 from voiced.audio.frames import FRAME, RATE, rms
 from voiced.hearing.echo.speex import Speex
 
@@ -51,45 +54,60 @@ def wake_words(corpus):
     return [trimmed(clip) for clip in clips(corpus / "wake/alexa")]
 
 
-def run(corpus, device, *words):
+async def as_a_reply(played, daemon):
+    await daemon.announce(sounds(played))
+
+
+async def as_radio(played, daemon):
+    with tempfile.NamedTemporaryFile(suffix=".wav") as file:
+        soundfile.write(file, played, RATE)
+        await daemon.music.play(Track.of(Path(file.name)))
+
+
+def run(corpus, play, device, *words):
     heard, played = devices(corpus)[device]
     audio = scene(START + len(heard) / RATE + 1, (START + 0.03, heard), *words)
-    beside = timed((START, lambda daemon: daemon.announce(sounds(played))))
-    settings = "barge_in.mode=wake", "listen.seconds=0.5"
+    beside = timed((START, partial(play, played)))
+    settings = "listen.seconds=0.5", f"barge_in.mode={'wake' if play is as_a_reply else 'off'}"
     return perform(audio.clip(-1, 1), *settings, backend=Scripted(), beside=beside)
 
 
-def with_word(corpus, echo_db, n, word):
+def with_word(corpus, play, echo_db, n, word):
     device, place = divmod(n, PLACES)
     at = places(corpus, device)[place]
     echo = rms(devices(corpus)[device][0][at : at + len(word)])
     word = word * np.float32(echo / rms(trimmed(word)) / 10 ** (echo_db / 20))
-    return run(corpus, device, (START + 0.03 + at / RATE, word))
+    return run(corpus, play, device, (START + 0.03 + at / RATE, word))
 
 
-def wakes(corpus, echo_db, n):
-    return bool(with_word(corpus, echo_db, n, wake_words(corpus)[n]).named("wake"))
+def wakes(corpus, play, echo_db, n):
+    return bool(with_word(corpus, play, echo_db, n, wake_words(corpus)[n]).named("wake"))
 
 
-def stops(corpus, echo_db, n):
+def stops(corpus, play, echo_db, n):
     word = short_words(corpus, "stop")[n]
-    return with_word(corpus, echo_db, n, word).outcomes[0] == "stopped"
+    return with_word(corpus, play, echo_db, n, word).outcomes[0] == "stopped"
 
 
-def interrupts_itself(corpus, device):
-    return run(corpus, device).outcomes != ["ok"]
+def interrupts_itself(corpus, play, device):
+    return run(corpus, play, device).outcomes != (["ok"] if play is as_a_reply else [])
 
 
-TRIALS = [*(("alexa", wakes, echo_db) for echo_db in (0, 5, 10)), ("stop", stops, -10)]
+TRIALS = [
+    *(("alexa", wakes, play, echo_db) for play in (as_a_reply, as_radio) for echo_db in (0, 5, 10)),
+    ("stop", stops, as_a_reply, -10),
+]
 
 
 def main(corpus):
     count = len(devices(corpus))
     with ProcessPoolExecutor() as pool:
-        for name, test, echo_db in TRIALS:
-            results = pool.map(partial(test, corpus, echo_db), range(PLACES * count))
-            print(f'"{name}", with the echo at {echo_db:+} dB: {share(results)}', flush=True)
-        print("By itself:", share(pool.map(partial(interrupts_itself, corpus), range(count))))
+        for name, test, play, echo_db in TRIALS:
+            results = pool.map(partial(test, corpus, play, echo_db), range(PLACES * count))
+            print(f'"{name}", {play.__name__} at {echo_db:+} dB: {share(results)}', flush=True)
+        for play in as_a_reply, as_radio:
+            results = pool.map(partial(interrupts_itself, corpus, play), range(count))
+            print(f"By itself, {play.__name__}: {share(results)}")
 
 
 if __name__ == "__main__":

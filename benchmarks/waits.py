@@ -5,11 +5,13 @@ left is its own. The recordings are the odd ones.
 """
 
 import asyncio
+import compileall
 import logging
 import os
 import socket
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from contextlib import asynccontextmanager, nullcontext
@@ -211,6 +213,9 @@ def tools(corpus, long, hours):
 
 
 def main(corpus, hours):
+    # As pip does for a user. Otherwise a start may compile, on one side and not the other.
+    for code in sysconfig.get_path("purelib"), Path(__file__).parents[1] / "voiced":
+        compileall.compile_dir(code, quiet=2)
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {
             f"XDG_{name}": folder for name in ("CONFIG_HOME", "STATE_HOME", "RUNTIME_DIR")

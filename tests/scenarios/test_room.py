@@ -155,11 +155,13 @@ def test_a_reply_is_interrupted_with_echo_on(tmp_path):
         room.say(speech("alexa", "lamp"))
         voiced.expect("state", state="PLAYBACK")
         time.sleep(3)
-        start = room.say(speech("alexa"))
+        start = room.say(speech("alexa", "question"))
         assert voiced.expect("turn")["outcome"] == "interrupted"
-        assert voiced.expect("turn")["outcome"] == "no_speech"
+        assert voiced.expect("utterance")["reason"] == "silence"
+        voiced.expect("state", state="PLAYBACK")
         assert voiced.values("barge_in", "mode") == ["wake"]
-        assert not room.heard(start + 2).any()
+        while_asking = room.heard(start + 2)[:8000]
+        assert (len(while_asking), while_asking.any()) == (8000, False)
 
 
 @pytest.mark.slow

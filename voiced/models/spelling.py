@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 _PADDING = {"please", "thanks", "thank", "you", "oh", "ok", "okay", "now", "just"}
 _CALLS = {"hey", "hi", "hello", "ok", "okay"}
+_BETWEEN_WORDS = re.compile(r"[\s,.-]+")
 _SHORTEST, LONGEST = 5, 30  # letters
 _EVERYDAY = """
     a about actually after afternoon again all almost already alright also always am an and another
@@ -50,14 +51,14 @@ def says_only(text: str, phrases: Iterable[str]) -> bool:
 
 def as_a_call(text: str) -> str:
     """With "hey" in place of an everyday first word: any sentence may hold "a seventh"."""
-    first, *rest = re.split(r"[\s,.-]+", text.strip())
+    first, *rest = _BETWEEN_WORDS.split(text.strip())
     is_talk = letters(first) in _EVERYDAY.split() and letters(first) not in _CALLS
     return " ".join(["hey", *rest]) if is_talk else text
 
 
 def objection(phrase: str, may_be_foreign: bool = False) -> str | None:
     """Why `phrase` will not do as a typed wake word."""
-    spelling, words = letters(phrase), [*filter(None, map(letters, re.split(r"[\s,.-]+", phrase)))]
+    spelling, words = letters(phrase), [*filter(None, map(letters, _BETWEEN_WORDS.split(phrase)))]
     syllables = sum(len(re.findall(r"[aeiouy]+", re.sub(r"(?<=..[^l])e$", "", w))) for w in words)
     if len(spelling) > LONGEST:
         return f"is too long: keep to {LONGEST} letters"

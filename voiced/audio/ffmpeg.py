@@ -124,7 +124,7 @@ class Run:
 
     def read(self, count: int) -> bytes:
         """Fewer than `count` only at the end."""
-        data, deadline = bytearray(), time.monotonic() + _PATIENCE
+        data, deadline = b"", time.monotonic() + _PATIENCE
         with self._lock:
             while self._open and len(data) < count:
                 if (left := deadline - time.monotonic()) <= 0:
@@ -140,7 +140,7 @@ class Run:
                         self._last_words = (self._last_words + more)[-_KEPT:]
             if not self._open:
                 self._process.wait()
-        return bytes(data)
+        return data
 
     def said(self, pattern: str, *, lately: bool = False) -> re.Match[str] | None:
         words = self._last_words if lately else self._first_words
